@@ -1,0 +1,1 @@
+harness_sources += files('base.c', 'metrics.c', 'options.c', 'paths.c', 'text.c')

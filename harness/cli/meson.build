@@ -1,0 +1,4 @@
+cli_sources = files(
+  'command.c',
+  'main.c',
+)

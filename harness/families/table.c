@@ -1,0 +1,5 @@
+#include "families/family.h"
+
+const sb_family *const sb_families[] = {
+    NULL,
+};
