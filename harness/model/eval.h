@@ -1,0 +1,31 @@
+/* The verifier's interpreter: graphs in double precision, with no plugin code.
+ * Comparisons are 1 or 0, and min and max ignore a NaN operand, as fmin and fmax do. */
+#ifndef SB_MODEL_EVAL_H
+#define SB_MODEL_EVAL_H
+
+#include "model/graph.h"
+
+/* It keeps its own copy of the graph and a workspace, so each thread needs its own. */
+typedef struct sb_evaluator sb_evaluator;
+
+sb_evaluator *sb_evaluator_new(const sb_graph *graph);
+void sb_evaluator_free(sb_evaluator *evaluator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_evaluator, sb_evaluator_free)
+
+/* One item. */
+void sb_evaluate(sb_evaluator *evaluator, const double *inputs, double *outputs);
+
+/* Any number of items: input i of item k is inputs[i * stride + k], and outputs likewise. */
+void sb_evaluate_batch(sb_evaluator *evaluator, size_t count, size_t stride, const double *inputs,
+                       double *outputs);
+
+/* Also bounds, to first order, how far each output can be from its exact value when constants and
+ * operations are rounded with this unit roundoff (2^-24 in f32). Inputs count as exact, and
+ * library functions may be as far off as OpenCL allows. `bounds` is laid out as `outputs` is. */
+void sb_evaluate_bounded(sb_evaluator *evaluator, size_t count, size_t stride, const double *inputs,
+                         double roundoff, double *outputs, double *bounds);
+
+/* The value of an operation on plain numbers. Operands that it lacks are ignored. */
+double sb_node_apply(const sb_node *node, double a, double b, double c);
+
+#endif
