@@ -42,7 +42,7 @@ solvebench = executable('solvebench', cli_sources,
 configure_file(input: 'harness/base/source-root.txt.in', output: 'source-root.txt',
   configuration: {'root': meson.project_source_root()})
 
-install_headers('harness/include/solvebench/plugin.h', subdir: 'solvebench')
+install_subdir('harness/include/solvebench', install_dir: get_option('includedir'))
 foreach folder : ['problems', 'suites', 'plots']
   install_subdir(folder, install_dir: data_dir)
 endforeach

@@ -1,1 +1,2 @@
-harness_sources += files('base.c', 'metrics.c', 'options.c', 'paths.c', 'text.c')
+harness_sources += files(
+  'base.c', 'metrics.c', 'options.c', 'paths.c', 'shared.c', 'statistics.c', 'text.c')

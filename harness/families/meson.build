@@ -1,1 +1,1 @@
-harness_sources += files('table.c')
+harness_sources += files('table.c', 'workload.c')

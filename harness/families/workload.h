@@ -3,12 +3,7 @@
 #define SB_FAMILIES_WORKLOAD_H
 
 #include "base/metrics.h"
-
-/* An array in memory that a worker process can map. */
-typedef struct sb_shared_array {
-    sb_array array;
-    int fd;
-} sb_shared_array;
+#include "base/shared.h"
 
 typedef struct sb_workload {
     sb_type precision;

@@ -226,7 +226,8 @@ struct sb_host {
 
 enum {
     SB_METHOD_DEFAULT = 1, /* The family's method when the user names none. */
-    SB_METHOD_BOUND = 2    /* Uses knowledge that no user has: recorded, and never ranked. */
+    SB_METHOD_BOUND = 2,   /* Uses knowledge that no user has: recorded, and never ranked. */
+    SB_METHOD_VARIES = 4   /* May round differently from run to run, as atomic sums do. */
 };
 
 typedef struct sb_method {

@@ -1,0 +1,21 @@
+/* Summaries of timings that assume nothing about their distribution. */
+#ifndef SB_BASE_STATISTICS_H
+#define SB_BASE_STATISTICS_H
+
+#include <stddef.h>
+
+/* With fewer samples, not even their whole range is a 95% interval for the median. */
+enum { SB_INTERVAL_SAMPLES = 6 };
+
+typedef struct sb_summary {
+    double least, median;
+    double lo, hi; /* At least a 95% interval for the median; NaN with too few samples. */
+} sb_summary;
+
+/* All NaN for no values. */
+sb_summary sb_summarise(const double *values, size_t count);
+
+/* For qsort. */
+int sb_compare_reals(const void *a, const void *b);
+
+#endif
