@@ -9,6 +9,11 @@
 
 enum { SB_OP_COUNT = SB_OP_WHERE + 1 };
 
+static inline uint32_t sb_node_operand(const sb_node *node, unsigned k)
+{
+    return k == 0 ? node->a : k == 1 ? node->b : node->c;
+}
+
 /* How a kind of arithmetic is written. In a pattern, $a, $b and $c are the operands and $n is a
  * number: that of the input or output, or the exponent of POWN. */
 typedef struct sb_spelling {
@@ -46,7 +51,7 @@ typedef struct sb_step {
 /* The needed nodes in an order that lets few slots hold them. It borrows the graph's nodes. */
 typedef struct sb_tape {
     sb_step *steps;
-    uint32_t step_count, slot_count;
+    uint32_t step_count, slot_count; /* There is at least one slot. */
 } sb_tape;
 
 sb_tape *sb_tape_new(const sb_graph *graph);

@@ -32,6 +32,29 @@ typedef struct sb_traits {
     bool f32_subnormals;
 } sb_traits;
 
+/* A typical GPU: what `emit` assumes, and what a real one then corrects. */
+static inline sb_traits sb_traits_of_gpu(unsigned warp)
+{
+    return (sb_traits){
+        .kind = SB_KIND_GPU,
+        .lanes_f64 = 1,
+        .lanes_f32 = 1,
+        .warp = warp,
+        .units = 128,
+        .resident = 128 * 2048,
+        .group = 128,
+        .largest_group = 1024,
+        .shared_bytes = (size_t)48 << 10,
+        .cache_bytes = (size_t)48 << 20,
+        .memory_bytes = (size_t)64 << 30,
+        .largest_buffer_bytes = (size_t)64 << 30,
+        .f64 = true,
+        .atomics_f64 = true,
+        .exact_f32_division = true,
+        .f32_subnormals = true,
+    };
+}
+
 typedef struct sb_device sb_device;
 typedef struct sb_program sb_program;
 

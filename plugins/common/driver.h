@@ -34,6 +34,7 @@ typedef struct sb_job {
     const sb_driver *driver;
     sb_session *session;
     sb_program *program;
+    bool interpreted;
     GArray *tape_words;
     GPtrArray *buffers;
     GHashTable *mirrors;

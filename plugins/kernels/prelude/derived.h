@@ -20,6 +20,8 @@ FUNCTION mask is_finite(real x) { return le(r_abs(x), splat(LARGEST)); }
 FUNCTION mask is_nan(real x) { return ne(x, x); }
 FUNCTION mask mask_where(mask m, mask a, mask b) { return (m & a) | (mask_not(m) & b); }
 FUNCTION integer i_count(integer n, mask m) { return i_where(m, n + 1, n); }
+FUNCTION real r_fmin(real a, real b) { return where(eq(b, b), r_min(a, b), a); }
+FUNCTION real r_fmax(real a, real b) { return where(eq(b, b), r_max(a, b), a); }
 FUNCTION real r_gate(real a, real b) { return where(eq(a, REAL(0)), REAL(0), a * b); }
 /* clang-format on */
 

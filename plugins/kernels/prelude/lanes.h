@@ -21,6 +21,7 @@ typedef i32 sb_narrow __attribute__((vector_size(LANES * 4), aligned(4), may_ali
 #define LANE(v, lane) ((v)[lane])
 #define to_real(n) __builtin_convertvector((n), real)
 #define to_integer(x) __builtin_convertvector((x), integer)
+#define splat_bits i_splat
 #define to_bits(x) ((bits)(x))
 #define from_bits(n) ((real)(n))
 

@@ -14,6 +14,7 @@ typedef union {
 #define LANE(v, lane) (v)
 #define splat(x) ((scalar)(x))
 #define i_splat(x) ((integer)(x))
+#define splat_bits(n) ((bits)(n))
 #define lane_ids() 0
 #define to_real(n) ((scalar)(n))
 #define to_integer(x) ((integer)(x))

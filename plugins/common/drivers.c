@@ -1,0 +1,8 @@
+/* The families of the built-in backends. */
+#include "common/driver.h"
+
+/* extern const sb_driver sb_FAMILY_driver; */
+
+const sb_driver *const sb_drivers[] = {
+    NULL,
+};

@@ -1,0 +1,92 @@
+/* Writing a job's program. */
+#include "common/codegen.h"
+#include "common/embedded.h"
+#include "common/host.h"
+#include "common/session.h"
+
+/* In the units of sb_graph_weight. A graph above the first is compiled once and called, and one
+ * above the second is interpreted. */
+enum { LARGEST_INLINED = 600, LARGEST_COMPILED = 4000 };
+
+static void append_file(sb_job *job, GString *out, const char *name)
+{
+    const sb_embedded *file = sb_embedded_files;
+    while (file->name && strcmp(file->name, name) != 0)
+        file++;
+    if (!file->name) {
+        sb_job_fail(job, SB_ERR_FAILED, "the kernel file %s is not built in", name);
+        return;
+    }
+    g_string_append_printf(out, "#line 1 \"%s\"\n%s#line 1 \"generated\"\n", name, file->text);
+}
+
+void sb_job_include(sb_job *job, const char *file)
+{
+    append_file(job, job->source, file);
+}
+
+void sb_job_define(sb_job *job, const char *name, int64_t value)
+{
+    g_string_append_printf(job->source, "#define %s %" G_GINT64_FORMAT "\n", name, value);
+}
+
+void sb_job_define_scalar(sb_job *job, const char *name, double value)
+{
+    g_string_append_printf(job->source, "#define %s LIT(", name);
+    sb_codegen_literal(job->source, value, job->spec->precision);
+    g_string_append(job->source, ")\n");
+}
+
+static void open_function(sb_job *job, const char *qualifier, const char *name)
+{
+    g_string_append_printf(
+        job->source, "%s void %s(TAPE tape, const real *RESTRICT in, real *RESTRICT out)\n{\n",
+        qualifier, name);
+}
+
+void sb_job_graph_as(sb_job *job, const char *name, const sb_graph *graph, bool tape)
+{
+    GArray *words = job->tape_words;
+    if (tape) {
+        g_autoptr(sb_tape) steps = sb_tape_new(graph);
+        if (!job->interpreted)
+            sb_job_include(job, "tape.h");
+        job->interpreted = true;
+        open_function(job, "OUTLINED", name);
+        g_string_append_printf(
+            job->source, "    real slots[%u];\n    tape_run(tape + %u, %u, in, out, slots);\n",
+            steps->slot_count, words->len, steps->step_count);
+        sb_tape_encode(steps, job->spec->precision, words);
+    } else {
+        open_function(job, sb_graph_weight(graph) > LARGEST_INLINED ? "OUTLINED" : "FUNCTION",
+                      name);
+        sb_codegen_body(job->source, graph, &sb_lane_spelling, job->spec->precision);
+    }
+    g_string_append(job->source, "}\n");
+    sb_job_metric(job, "tape", job->interpreted);
+}
+
+bool sb_job_graph(sb_job *job, const char *name, const sb_graph *graph)
+{
+    if (!graph) {
+        sb_job_fail(job, SB_ERR_FAILED, "the case has no graph for %s", name);
+        return false;
+    }
+    const bool tape = sb_graph_weight(graph) > LARGEST_COMPILED;
+    sb_job_graph_as(job, name, graph, tape);
+    return tape;
+}
+
+char *sb_job_program_text(sb_job *job)
+{
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(
+        text, "#define F64 %d\n#define LANES %u\n#define ON_CPU %d\n#define STRICT %d\n",
+        job->spec->precision == SB_F64, job->lanes, job->traits->kind == SB_KIND_CPU, job->strict);
+    if (job->traits->kind == SB_KIND_CPU)
+        g_string_append_printf(text, "#define VECTOR_LIBM %d\n", sb_host_vector_libm());
+    for (const char *const *file = sb_this_platform.prelude; *file; file++)
+        append_file(job, text, *file);
+    g_string_append(text, job->source->str);
+    return g_string_free(text, FALSE);
+}

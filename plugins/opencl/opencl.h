@@ -1,0 +1,26 @@
+/* What the files of the opencl backend share. */
+#ifndef SB_OPENCL_OPENCL_H
+#define SB_OPENCL_OPENCL_H
+
+#include "common/device.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#define SB_OPENCL_FLAGS "-cl-std=CL1.2 -w"
+
+struct sb_device {
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue queue;
+    cl_mem tick;      /* The timer's commands write to it. */
+    cl_event started; /* Or NULL. */
+    bool exact_f32_division;
+    char *identity; /* For the cache's key. NULL if our cache is not to be used. */
+    char nvml_address[32];
+};
+
+/* SB_OK for CL_SUCCESS, and otherwise a message that says what failed. */
+sb_status sb_opencl_check(cl_int code, const char *what, sb_error *err);
+
+#endif
