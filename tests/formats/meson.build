@@ -1,0 +1,1 @@
+quick_tests += ['formats/table']
