@@ -1,0 +1,172 @@
+#include "report/figure.h"
+
+#include "base/paths.h"
+#include "base/text.h"
+
+#include <math.h>
+
+#define QUERY_KEYS "cases baseline differ same largest fastest"
+
+typedef struct section_kind {
+    const char *keys; /* The first `needed` of them must be given. */
+    size_t needed;
+} section_kind;
+
+static const section_kind figure_kind = {"title caption claim citation reconstruction", 1};
+static const section_kind chart_kind = {"y x category panel series lo hi least_x " QUERY_KEYS, 1};
+static const section_kind check_kind = {
+    "value says claim otherwise combine least most per item " QUERY_KEYS, 2};
+
+static void free_section(void *memory)
+{
+    sb_section *section = memory;
+    g_hash_table_unref(section->values);
+    g_free(section);
+}
+
+static void free_figure(void *memory)
+{
+    sb_figure *figure = memory;
+    g_free(figure->name);
+    g_free(figure->folder);
+    g_hash_table_unref(figure->values);
+    g_ptr_array_unref(figure->charts);
+    g_ptr_array_unref(figure->checks);
+    g_free(figure);
+}
+
+GPtrArray *sb_figures_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_figure);
+}
+
+static GHashTable *values_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+static sb_status read_values(GKeyFile *file, const char *group, const section_kind *kind,
+                             GHashTable *values, sb_error *err)
+{
+    g_auto(GStrv) known = g_strsplit(kind->keys, " ", -1);
+    g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
+    for (size_t i = 0; keys != NULL && keys[i] != NULL; i++) {
+        if (!g_strv_contains((const char *const *)known, keys[i]))
+            return sb_fail_unknown(err, "key", keys[i], (const char *const *)known);
+        g_autofree char *value = g_key_file_get_value(file, group, keys[i], NULL);
+        g_hash_table_insert(values, g_strdup(keys[i]), g_strstrip(g_utf8_make_valid(value, -1)));
+    }
+    for (size_t i = 0; i < kind->needed; i++)
+        if (!g_hash_table_contains(values, known[i]))
+            return sb_fail(err, SB_ERR_INPUT, "the key '%s' is missing", known[i]);
+    return SB_OK;
+}
+
+static sb_status check_section(const sb_section *section, bool chart, sb_error *err)
+{
+    static const char *const numeric[] = {"least", "most", "least_x"};
+    static const char *const combinations[] = {"max", "min", "geomean", "distinct", NULL};
+    for (size_t i = 0; i < SB_COUNT(numeric); i++) {
+        const char *text = sb_section_get(section, numeric[i]);
+        if (text != NULL && isnan(sb_fact_number(text)))
+            return sb_fail(err, SB_ERR_INPUT, "%s: '%s' is not a number", numeric[i], text);
+    }
+    const char *combine = sb_section_get(section, "combine");
+    if (combine != NULL && !g_strv_contains(combinations, combine))
+        return sb_fail_unknown(err, "way to combine", combine, combinations);
+    if (chart && !sb_section_get(section, "x") == !sb_section_get(section, "category"))
+        return sb_fail(err, SB_ERR_INPUT, "give either 'x' or 'category'");
+    bool bounded = sb_section_get(section, "least") || sb_section_get(section, "most");
+    if (bounded != (sb_section_get(section, "claim") != NULL))
+        return sb_fail(err, SB_ERR_INPUT, "give 'claim' together with 'least' or 'most'");
+    return sb_query_check(&section->query, err);
+}
+
+static sb_status read_section(GKeyFile *file, const char *group, sb_figure *figure, sb_error *err)
+{
+    bool chart = g_str_has_prefix(group, "chart ");
+    if (strcmp(group, "figure") == 0)
+        return read_values(file, group, &figure_kind, figure->values, err);
+    if (!chart && !g_str_has_prefix(group, "check "))
+        return sb_fail(err, SB_ERR_INPUT, "sections are [figure], [chart NAME] and [check NAME]");
+    sb_section *section = g_new(sb_section, 1);
+    *section =
+        (sb_section){.name = g_intern_string(strchr(group, ' ') + 1), .values = values_new()};
+    g_ptr_array_add(chart ? figure->charts : figure->checks, section);
+    SB_TRY(read_values(file, group, chart ? &chart_kind : &check_kind, section->values, err));
+    section->query =
+        (sb_query){sb_section_get(section, "cases"),   sb_section_get(section, "baseline"),
+                   sb_section_get(section, "differ"),  sb_section_get(section, "same"),
+                   sb_section_get(section, "largest"), sb_section_get(section, "fastest")};
+    return check_section(section, chart, err);
+}
+
+static sb_status read_figure(const char *folder, GPtrArray *figures, sb_error *err)
+{
+    g_autofree char *whole = g_canonicalize_filename(folder, NULL);
+    for (guint i = 0; i < figures->len; i++)
+        if (strcmp(((sb_figure *)figures->pdata[i])->folder, whole) == 0)
+            return SB_OK;
+    sb_figure *figure = g_new(sb_figure, 1);
+    *figure = (sb_figure){g_path_get_basename(whole), g_strdup(whole), values_new(),
+                          g_ptr_array_new_with_free_func(free_section),
+                          g_ptr_array_new_with_free_func(free_section)};
+    g_ptr_array_add(figures, figure);
+
+    g_autofree char *path = g_build_filename(folder, "figure.ini", NULL);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autoptr(GError) error = NULL;
+    if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, &error))
+        return sb_fail(err, SB_ERR_INPUT, "%s: %s", path, error->message);
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    for (size_t i = 0; groups[i] != NULL; i++) {
+        if (read_section(file, groups[i], figure, err) != SB_OK) {
+            sb_error_prefix(err, "%s: [%s]: ", path, groups[i]);
+            return SB_ERR_INPUT;
+        }
+    }
+    g_autofree char *script = g_build_filename(folder, "plot.gp", NULL);
+    if (sb_figure_get(figure, "title") == NULL || figure->charts->len == 0 ||
+        !g_file_test(script, G_FILE_TEST_EXISTS))
+        return sb_fail(err, SB_ERR_INPUT, "%s needs a [figure], a [chart NAME] and a plot.gp",
+                       path);
+    return SB_OK;
+}
+
+sb_status sb_figures_read(const char *shelf, const char *what, GPtrArray *figures, sb_error *err)
+{
+    g_autofree char *root = sb_data_path(shelf);
+    g_autoptr(GPtrArray) folders = sb_folder_list(root, "");
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    bool all = strcmp(what, "all") == 0;
+    for (guint i = 0; i < folders->len; i++) {
+        g_autofree char *path = g_build_filename(folders->pdata[i], "figure.ini", NULL);
+        if (!g_file_test(path, G_FILE_TEST_EXISTS))
+            continue;
+        char *name = g_path_get_basename(folders->pdata[i]);
+        g_ptr_array_add(names, name);
+        if (all)
+            SB_TRY(read_figure(folders->pdata[i], figures, err));
+        else if (strcmp(name, what) == 0)
+            return read_figure(folders->pdata[i], figures, err);
+    }
+    if (all)
+        return SB_OK;
+    if (g_file_test(what, G_FILE_TEST_IS_DIR))
+        return read_figure(what, figures, err);
+    return sb_fail_unknown(err, "figure", what, (const char *const *)names->pdata);
+}
+
+void sb_figures_list(FILE *out)
+{
+    g_autoptr(GPtrArray) figures = sb_figures_new();
+    sb_error err;
+    if (sb_figures_read("plots", "all", figures, &err) != SB_OK) {
+        sb_notice("%s", err.message);
+        g_ptr_array_remove_index(figures, figures->len - 1);
+    }
+    for (guint i = 0; i < figures->len; i++) {
+        const sb_figure *figure = figures->pdata[i];
+        fprintf(out, "%-22s %s\n", figure->name, sb_figure_get(figure, "title"));
+    }
+}

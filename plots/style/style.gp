@@ -1,0 +1,46 @@
+# The look of every picture. A figure's script changes these settings, loads canvas.gp once, and
+# then, for each panel p, loads lines.gp or dots.gp.
+#
+# NAME.labels.gp gives, for panel p of `panels`: Chart (its section in figure.ini), Title, its curves
+# First to Last, its categories Tick[TickBase[p] + 1 to Ticks[p]], and the ranges Xmin, Xlow (the
+# least value above 0), Xmax, Ymin, Ylow and Ymax. For curve c it gives Label, Backend and Variant,
+# which counts the curves of one backend from 0. Block c - 1 of NAME.dat has the curve's points.
+
+if (!exists('format')) { format = 'svg' }
+data = name . '.dat'
+
+# Sizes are in pixels.
+width = 960
+columns = 1
+font = 'DejaVu Sans'
+letter = 7.2
+plot_height(p) = Ticks[p] > 0 ? Ticks[p] * (Last[p] - First[p] > 3 ? 26 : 18) + 8 : 250
+ink = '#222222'
+faint = '#666666'
+rule = '#e2e2e2'
+
+# One colour for each backend, from the colour-blind-safe sets of Okabe and Ito and of Paul Tol.
+array Spare[5] = [0x000000, 0x56b4e9, 0x117733, 0x44aa99, 0x888888]
+colour(b) = b eq 'openmp' ? 0x0072b2 : b eq 'cuda' ? 0x009e73 : b eq 'hip' ? 0xd55e00 : \
+    b eq 'opencl' ? 0xe69f00 : b eq 'minpack' ? 0xcc79a7 : b eq 'gsl' ? 0x882255 : \
+    b eq 'serial' ? 0x555555 : b eq 'opencv' ? 0xaa4499 : b eq 'lapack' ? 0x332288 : \
+    b eq 'cusolver' ? 0x999933 : b eq 'mpfi' ? 0xcc6677 : Spare[1 + hash(b) % |Spare|]
+hash(b) = sum [i=1:strlen(b)] i * strstrt('abcdefghijklmnopqrstuvwxyz0123456789', b[i:i])
+
+# Curves of one backend differ in marker and dash. Backends start at different markers too.
+array Markers[10] = [7, 5, 9, 13, 11, 6, 4, 8, 12, 2]
+first_marker(b) = b eq 'openmp' ? 0 : b eq 'opencl' ? 1 : b eq 'cuda' ? 2 : b eq 'hip' ? 3 : 4
+marker(c) = Markers[1 + (first_marker(Backend[c]) + Variant[c]) % |Markers|]
+dash(c) = 1 + Variant[c] % 5
+
+# An axis has a title and a unit. seconds, times, count, share and power are logarithmic; percent and plain
+# are not. `reference`, unless it is NaN, draws a line at that y.
+x_title = ''; x_unit = 'count'
+y_title = ''; y_unit = 'seconds'
+reference = NaN; reference_title = ''
+joined = 1
+is_log(unit) = unit ne 'percent' && unit ne 'plain'
+trimmed(text) = text[strlen(text):*] eq ' ' ? text[1:strlen(text) - 1] : text
+tick_text(v, unit) = unit eq 'seconds' ? (v < 0.999 ? gprintf('%.0s %cs', v * 1.0001) : sprintf('%g s', v)) : \
+    unit eq 'times' ? sprintf('%g×', v) : unit eq 'count' && v >= 1 ? trimmed(gprintf('%.0s%c', v * 1.0001)) : \
+    unit eq 'percent' || unit eq 'share' ? sprintf('%g%%%%', 100 * v) : sprintf('%g', v)
