@@ -39,6 +39,8 @@ subdir('reference')
 solvebench = executable('solvebench', cli_sources,
   c_args: strict, dependencies: harness, install: true)
 
+alias_target('product', solvebench, plugins)
+
 configure_file(input: 'harness/base/source-root.txt.in', output: 'source-root.txt',
   configuration: {'root': meson.project_source_root()})
 

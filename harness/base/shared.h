@@ -15,7 +15,7 @@ sb_shared_array *sb_shared_new(const sb_array *shape, sb_error *err);
 /* Maps an array that sb_shared_new made elsewhere. It does not keep fd. */
 sb_shared_array *sb_shared_map(const sb_array *shape, int fd, bool writable, sb_error *err);
 
-void sb_shared_free(void *shared);
+void sb_shared_free(void *memory);
 
 /* Sets every byte to 0xff, and renews the guard bytes. */
 void sb_shared_poison(const sb_shared_array *shared);

@@ -2,7 +2,24 @@
 #include "cli/command.h"
 #include "config.h"
 
+#include <locale.h>
+#include <signal.h>
+
+extern const sb_command sb_list_command;
+extern const sb_command sb_run_command;
+extern const sb_command sb_solve_command;
+extern const sb_command sb_emit_command;
+extern const sb_command sb_check_command;
+extern const sb_command sb_worker_command;
+
 static const sb_command *const commands[] = {
+    &sb_list_command,
+    &sb_run_command,
+    &sb_solve_command,
+    &sb_emit_command,
+    &sb_check_command,
+    &sb_worker_command,
+    /* The end. */
     NULL,
 };
 
@@ -46,6 +63,10 @@ int main(int argc, char **argv)
         print_usage(stderr);
         return SB_EXIT_USAGE;
     }
+    /* Only the character set: numbers are read and written the same way everywhere. */
+    setlocale(LC_CTYPE, "");
+    /* A file-size limit is then reported like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
     int status = dispatch(argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         sb_notice("cannot write to standard output");

@@ -2,17 +2,21 @@
 #ifndef SB_RUN_SUITE_H
 #define SB_RUN_SUITE_H
 
-#include "base/base.h"
+#include "families/family.h"
 
 /* Each list is an axis, and NULL leaves it to the default. A run is their product. */
 typedef struct sb_selection {
     GStrv what; /* Families, problems' names and files. */
     GStrv backends, methods, precisions, sizes;
-    GStrv options; /* "key=v1,v2" */
+    GStrv options;         /* "key=v1,v2" */
+    const sb_trial *trial; /* Set only by the conformance suite. */
 } sb_selection;
 
 void sb_selection_clear(sb_selection *selection);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sb_selection, sb_selection_clear)
+
+/* An empty array that owns the heap-allocated sb_selection put in it. */
+GPtrArray *sb_suite_new(void);
 
 /* Splits at commas and spaces, and drops empty parts. NULL if nothing is left. */
 GStrv sb_split_list(const char *text);

@@ -250,8 +250,9 @@ enum {
 
 /* The harness calls open; then for each case create, prepare, any number of samples, and release;
  * then close. Several jobs may be alive at once. A sample is clear, upload, flush_cache, run and
- * download, and does the whole job from the inputs. After a failed call only release follows.
- * `device` and `job` are the plugin's own pointers, and may be NULL. */
+ * download, and does the whole job from the inputs. After a failed call only release follows,
+ * and after a failed create not even that unless it has set *job. `device` and `job` are the
+ * plugin's own pointers, and may be NULL. */
 typedef struct sb_backend {
     uint32_t struct_size, abi_major;
     const char *name; /* Letters, digits, '-' and '_'. */

@@ -1,0 +1,17 @@
+/* The rivals of one group, with the workloads and outputs that they share. */
+#ifndef SB_RUN_CONTEST_H
+#define SB_RUN_CONTEST_H
+
+#include "run/entry.h"
+
+typedef struct sb_contest {
+    GPtrArray *entries; /* sb_entry, in the group's order */
+    GHashTable *workloads, *outputs;
+} sb_contest;
+
+/* Builds the workloads. An entry that cannot have one has failed already. */
+sb_contest *sb_contest_new(const sb_group *group);
+void sb_contest_free(sb_contest *contest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_contest, sb_contest_free)
+
+#endif

@@ -1,0 +1,102 @@
+#include "run/display.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 24 };
+
+static void widen(int *width, const char *text)
+{
+    *width = MAX(*width, (int)strlen(text));
+}
+
+sb_display sb_display_start(const sb_plan *plan, size_t total)
+{
+    sb_display display = {.total = total, .started_s = sb_clock_s()};
+    widen(&display.problem_width, "problem");
+    widen(&display.method_width, "method");
+    widen(&display.backend_width, "backend");
+    for (guint i = 0; i < plan->groups->len; i++) {
+        const sb_group *group = plan->groups->pdata[i];
+        widen(&display.problem_width, group->problem->name);
+        for (guint j = 0; j < group->cases->len; j++) {
+            const sb_planned *planned = group->cases->pdata[j];
+            widen(&display.method_width, planned->method);
+            widen(&display.backend_width, planned->plugin->name);
+        }
+    }
+    printf("%-*s  %-*s  %-*s  type  %8s  %-12s  %8s  %8s  %7s  %s\n", display.problem_width,
+           "problem", display.method_width, "method", display.backend_width, "backend", "size",
+           "status", "time", "per size", "solved", "notes");
+    return display;
+}
+
+void sb_display_progress(const sb_display *display, const char *working_on)
+{
+    fflush(stdout);
+    if (!isatty(STDERR_FILENO))
+        return;
+    g_autofree char *bar = g_strnfill(BAR_WIDTH * display->done / display->total, '#');
+    fprintf(stderr, "\r\033[K[%-*s] %zu/%zu  %.24s", BAR_WIDTH, bar, display->done, display->total,
+            working_on);
+    if (display->done > 0) {
+        double each_s = (sb_clock_s() - display->started_s) / (double)display->done;
+        long left_s = lround(each_s * (double)(display->total - display->done));
+        fprintf(stderr, "  %ld:%02ld left", left_s / 60, left_s % 60);
+    }
+}
+
+void sb_display_outcome(sb_outcome outcome)
+{
+    const char *no_color = g_getenv("NO_COLOR");
+    if (!isatty(STDOUT_FILENO) || (no_color != NULL && no_color[0] != '\0')) {
+        printf("%-12s", sb_outcome_name(outcome));
+        return;
+    }
+    int colour = outcome == SB_PASS ? 32 : sb_outcome_fails(outcome) ? 31 : 33;
+    printf("\033[%dm%-12s\033[0m", colour, sb_outcome_name(outcome));
+}
+
+static char *duration(double seconds)
+{
+    return isfinite(seconds) ? sb_format_seconds(seconds) : g_strdup("-");
+}
+
+static void print_row(const sb_display *display, const sb_entry *entry)
+{
+    const sb_planned *planned = entry->planned;
+    const sb_request *request = &entry->group->request;
+    const sb_verdict *verdict = &entry->verdict;
+    printf("%-*s  %-*s  %-*s  %-4s  %8" PRIu64 "  ", display->problem_width,
+           entry->group->problem->name, display->method_width, planned->method,
+           display->backend_width, planned->plugin->name, sb_type_name(request->precision),
+           request->size);
+    sb_display_outcome(verdict->outcome);
+
+    double time_s = sb_entry_summary(entry, entry->times_s).median;
+    g_autofree char *time = duration(time_s);
+    g_autofree char *each = duration(time_s / (double)request->size);
+    /* Rounded down, so that 100% means all. */
+    g_autofree char *solved = isnan(verdict->solved)
+                                  ? g_strdup("-")
+                                  : g_strdup_printf("%.4g%%", floor(1e4 * verdict->solved) / 100);
+    bool bound = planned->claim != NULL && (planned->claim->flags & SB_METHOD_BOUND);
+    const char *notes[] = {planned->options, bound ? "a bound, not a usable method" : "",
+                           verdict->message};
+    printf("  %8s  %8s  %7s", time, each, solved);
+    for (size_t i = 0; i < SB_COUNT(notes); i++)
+        if (notes[i][0] != '\0')
+            printf("  %s", notes[i]);
+    putchar('\n');
+}
+
+void sb_display_rows(sb_display *display, const sb_contest *contest)
+{
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+    for (guint i = 0; i < contest->entries->len; i++)
+        print_row(display, contest->entries->pdata[i]);
+    display->done++;
+}

@@ -1,0 +1,110 @@
+#include "run/entry.h"
+
+#include "run/wire.h"
+
+#include <math.h>
+
+static GArray *new_times(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(double));
+}
+
+static sb_verdict blank_verdict(sb_metrics *metrics)
+{
+    const double none = (double)NAN;
+    return (sb_verdict){.error = none, .limit = none, .solved = none, .metrics = metrics};
+}
+
+sb_entry *sb_entry_new(const sb_group *group, const sb_planned *planned)
+{
+    sb_entry *entry = g_new0(sb_entry, 1);
+    entry->group = group;
+    entry->planned = planned;
+    entry->verdict = blank_verdict(sb_metrics_new());
+    entry->compile_s = entry->setup_s = (double)NAN;
+    entry->times_s = new_times();
+    entry->calls_s = new_times();
+    entry->totals_s = new_times();
+    return entry;
+}
+
+void sb_entry_free(void *memory)
+{
+    sb_entry *entry = memory;
+    g_array_unref(entry->verdict.metrics);
+    g_array_unref(entry->times_s);
+    g_array_unref(entry->calls_s);
+    g_array_unref(entry->totals_s);
+    g_free(entry);
+}
+
+void sb_entry_bind(sb_entry *entry, sb_workload *workload, GPtrArray *outputs)
+{
+    entry->workload = workload;
+    entry->outputs = outputs;
+    entry->spec = (sb_case){.precision = workload->precision,
+                            .family = entry->group->problem->family->name,
+                            .method = entry->planned->method,
+                            .size = workload->size};
+    sb_case_bind(&entry->spec, workload->graphs, workload->inputs, outputs, workload->settings,
+                 entry->planned->method_options);
+}
+
+void sb_entry_fail(sb_entry *entry, sb_outcome outcome, const char *format, ...)
+{
+    if (!sb_entry_alive(entry))
+        return;
+    entry->verdict = blank_verdict(entry->verdict.metrics);
+    entry->verdict.outcome = outcome;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(entry->verdict.message, sizeof entry->verdict.message, format, arguments);
+    va_end(arguments);
+}
+
+void sb_entry_refuse(sb_entry *entry, sb_status status, const sb_error *err)
+{
+    entry->failure = status;
+    sb_entry_fail(entry, status == SB_ERR_UNSUPPORTED ? SB_UNSUPPORTED : SB_ERROR, "%s",
+                  err->message);
+}
+
+sb_answer sb_entry_answer(const sb_entry *entry)
+{
+    return (sb_answer){&entry->spec, entry->followed_up,
+                       (uint64_t)g_random_int() << 32 | g_random_int()};
+}
+
+void sb_entry_verify(sb_entry *entry)
+{
+    uint64_t hash = entry->followed_up;
+    for (guint i = 0; i < entry->outputs->len; i++) {
+        const sb_shared_array *output = entry->outputs->pdata[i];
+        if (!sb_shared_guards_intact(output)) {
+            sb_entry_fail(entry, SB_WRONG, "it wrote outside the output '%s'", output->array.name);
+            return;
+        }
+        hash = sb_shared_hash(output, hash);
+    }
+    if (entry->answers > 0 && hash == entry->answer_hash)
+        return;
+    entry->answer_hash = hash;
+
+    sb_error err;
+    sb_answer answer = sb_entry_answer(entry);
+    sb_verdict verdict = blank_verdict(entry->verdict.metrics);
+    sb_status status =
+        entry->group->problem->family->verify(entry->workload, &answer, &verdict, &err);
+    const sb_verdict *worst = &entry->verdict;
+    if (status != SB_OK)
+        sb_entry_refuse(entry, status, &err);
+    else if (entry->answers == 0 || verdict.outcome > worst->outcome ||
+             (verdict.outcome == worst->outcome && verdict.error > worst->error))
+        entry->verdict = verdict;
+    entry->answers += !entry->followed_up;
+}
+
+sb_summary sb_entry_summary(const sb_entry *entry, const GArray *seconds)
+{
+    return sb_summarise((const void *)seconds->data, sb_entry_alive(entry) ? seconds->len : 0);
+}

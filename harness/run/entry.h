@@ -1,0 +1,55 @@
+/* One case while it is measured: its workload, its job in a worker, and its result so far. */
+#ifndef SB_RUN_ENTRY_H
+#define SB_RUN_ENTRY_H
+
+#include "base/statistics.h"
+#include "run/plan.h"
+
+typedef struct sb_entry {
+    const sb_group *group;
+    const sb_planned *planned;
+    sb_workload *workload; /* Borrowed, like the outputs, from the contest. */
+    GPtrArray *outputs;    /* sb_shared_array */
+    sb_case spec;
+
+    sb_verdict verdict; /* The worst over all samples. Its numbers are NaN until it has some. */
+    sb_status failure;  /* Why the verdict is SB_ERROR. */
+    bool followed_up;
+    double compile_s, setup_s, spent_s;
+    GArray *times_s;  /* By the device's timer if it has one. */
+    GArray *calls_s;  /* The same runs by the harness's clock, */
+    GArray *totals_s; /* and with transfers. */
+
+    uint32_t job;
+    unsigned generation; /* The plugin's, when the job was made. */
+    bool has_job;
+    unsigned answers; /* How many were verified, because they differed from the one before. */
+    uint64_t answer_hash;
+} sb_entry;
+
+sb_entry *sb_entry_new(const sb_group *group, const sb_planned *planned);
+void sb_entry_free(void *memory);
+
+/* Gives it the case that its backend will see. */
+void sb_entry_bind(sb_entry *entry, sb_workload *workload, GPtrArray *outputs);
+
+/* Ends it. Only the first failure is kept. */
+SB_PRINTF(3, 4) void sb_entry_fail(sb_entry *entry, sb_outcome outcome, const char *format, ...);
+/* Likewise, as SB_UNSUPPORTED or SB_ERROR according to a status. */
+void sb_entry_refuse(sb_entry *entry, sb_status status, const sb_error *err);
+
+static inline bool sb_entry_alive(const sb_entry *entry)
+{
+    return sb_outcome_timed(entry->verdict.outcome);
+}
+
+/* Verifies the outputs, unless they are those that were verified last. */
+void sb_entry_verify(sb_entry *entry);
+
+/* The answer in the outputs. */
+sb_answer sb_entry_answer(const sb_entry *entry);
+
+/* All NaN unless the entry is alive: a failed case has no time. */
+sb_summary sb_entry_summary(const sb_entry *entry, const GArray *seconds);
+
+#endif

@@ -1,0 +1,16 @@
+/* The rows of machine.csv. */
+#ifndef SB_RUN_FACTS_H
+#define SB_RUN_FACTS_H
+
+#include "run/store.h"
+
+/* The program's version and commit, the time, the processor and the system. */
+void sb_facts_of_machine(sb_store *store);
+
+/* Hashes of the plan and of the files behind it. A resumed run is refused if one has changed. */
+sb_status sb_facts_of_plan(sb_store *store, const sb_plan *plan, const char *inputs, sb_error *err);
+
+/* What each backend has said of its device so far, its roofs, or why it was skipped. */
+void sb_facts_of_backends(sb_store *store, const sb_plan *plan);
+
+#endif

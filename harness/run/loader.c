@@ -1,0 +1,47 @@
+#include "run/loader.h"
+
+#include <dlfcn.h>
+
+/* Names become parts of a case's name and of file names. */
+static bool is_name(const char *text)
+{
+    return text != NULL && g_regex_match_simple("^[A-Za-z0-9_-]{1,64}$", text,
+                                                G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
+}
+
+static sb_status check_table(const sb_backend *table, sb_error *err)
+{
+    if (!table->open || !table->close || !table->create || !table->run || !table->release)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "it lacks open, close, create, run or release");
+    if (!is_name(table->name))
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "its name must be letters, digits, '-' and '_'");
+    for (uint32_t i = 0; i < table->method_count; i++)
+        if (table->methods == NULL || !is_name(table->methods[i].family) ||
+            !is_name(table->methods[i].name))
+            return sb_fail(err, SB_ERR_UNAVAILABLE,
+                           "method %u needs a family and a name of letters, digits, '-' and '_'",
+                           i + 1);
+    return SB_OK;
+}
+
+sb_status sb_loader_load(const char *path, sb_backend *backend, sb_error *err)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library == NULL)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "%s", dlerror());
+    const sb_backend *(*entry)(void) = NULL;
+    *(void **)&entry = dlsym(library, "solvebench_backend");
+    const sb_backend *table = entry != NULL ? entry() : NULL;
+    if (table == NULL)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "%s gives no table through solvebench_backend()",
+                       path);
+    if (table->abi_major != SB_ABI_MAJOR)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "%s is built for ABI %u, and this program has %u",
+                       path, table->abi_major, SB_ABI_MAJOR);
+    memset(backend, 0, sizeof *backend);
+    memcpy(backend, table, MIN(table->struct_size, sizeof *backend));
+    sb_status status = check_table(backend, err);
+    if (status != SB_OK)
+        sb_error_prefix(err, "%s: ", path);
+    return status;
+}

@@ -1,0 +1,444 @@
+#include "run/plan.h"
+
+#include "base/text.h"
+#include "model/script.h"
+#include "run/axes.h"
+#include "run/roster.h"
+
+/* For a batch that neither the flags nor the suite give a size. */
+enum { DEFAULT_BATCH = 1024 };
+
+typedef struct planner {
+    const sb_plan_spec *spec;
+    sb_plan *plan;
+    GPtrArray *installed; /* Loaded only to tell a method that is lacking from a misspelt one. */
+    GHashTable *groups;   /* By the text of problem, precision, size and trial. */
+    /* What applied somewhere. The lists are NULL-terminated, of interned strings. */
+    GPtrArray *keys, *methods;
+    bool size_applied;
+} planner;
+
+static void planner_clear(planner *self)
+{
+    sb_plan_free(self->plan);
+    g_clear_pointer(&self->installed, g_ptr_array_unref);
+    g_hash_table_unref(self->groups);
+    g_ptr_array_unref(self->keys);
+    g_ptr_array_unref(self->methods);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(planner, planner_clear)
+
+static void free_planned(void *memory)
+{
+    sb_planned *planned = memory;
+    g_free(planned->name);
+    g_free(planned->options);
+    g_array_unref(planned->method_options);
+    g_free(planned);
+}
+
+static void free_group(void *memory)
+{
+    sb_group *group = memory;
+    g_ptr_array_unref(group->cases);
+    g_free(group);
+}
+
+static void free_opened(void *opened)
+{
+    sb_opened_free(opened);
+}
+
+void sb_plan_free(sb_plan *plan)
+{
+    if (plan == NULL)
+        return;
+    g_ptr_array_unref(plan->groups);
+    g_ptr_array_unref(plan->problems);
+    g_clear_pointer(&plan->plugins, g_ptr_array_unref);
+    g_free(plan);
+}
+
+static void remember(GPtrArray *list, const char *text)
+{
+    const char *interned = g_intern_string(text);
+    if (!g_ptr_array_find(list, interned, NULL))
+        g_ptr_array_add(list, (char *)interned);
+}
+
+static bool holds(char *const *list, const char *text)
+{
+    return list != NULL && g_strv_contains((const char *const *)list, text);
+}
+
+static bool any_has(const GPtrArray *plugins, const char *family, const char *method)
+{
+    for (guint i = 0; i < plugins->len; i++)
+        if (sb_plugin_method(plugins->pdata[i], family, method) != NULL)
+            return true;
+    return false;
+}
+
+static const GPtrArray *installed(planner *self)
+{
+    if (self->installed == NULL) {
+        self->installed = sb_roster_installed();
+        for (guint i = 0; i < self->installed->len; i++) {
+            sb_error ignored;
+            sb_plugin_load(self->installed->pdata[i], &ignored);
+            sb_plugin_rest(self->installed->pdata[i]);
+        }
+    }
+    return self->installed;
+}
+
+static sb_group *group_for(planner *self, const sb_opened *problem, const sb_request *request,
+                           const sb_trial *trial)
+{
+    g_autofree char *key = g_strdup_printf("%p %d %" PRIu64 " %p", (const void *)problem,
+                                           request->precision, request->size, (const void *)trial);
+    sb_group *group = g_hash_table_lookup(self->groups, key);
+    if (group == NULL) {
+        group = g_new(sb_group, 1);
+        *group = (sb_group){problem, *request, trial, g_ptr_array_new_with_free_func(free_planned)};
+        g_ptr_array_add(self->plan->groups, group);
+        g_hash_table_insert(self->groups, g_steal_pointer(&key), group);
+    }
+    return group;
+}
+
+static void add_case(planner *self, sb_group *group, sb_plugin *plugin, const char *method,
+                     sb_options *options)
+{
+    const sb_opened *problem = group->problem;
+    sb_planned *planned = g_new(sb_planned, 1);
+    planned->plugin = plugin;
+    planned->method = g_intern_string(method);
+    planned->claim = sb_plugin_method(plugin, problem->family->name, method);
+    planned->method_options = g_array_new(FALSE, FALSE, sizeof(sb_option));
+
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)problem->keys);
+    g_auto(GStrv) own = sb_split_list(planned->claim != NULL ? planned->claim->options : "");
+    for (size_t i = 0; own != NULL && own[i] != NULL; i++) {
+        remember(self->keys, own[i]);
+        g_strv_builder_add(builder, own[i]);
+        sb_option pair = {g_intern_string(own[i]),
+                          g_intern_string(sb_options_get(options, own[i]))};
+        if (pair.value != NULL)
+            g_array_append_val(planned->method_options, pair);
+    }
+    g_auto(GStrv) keys = g_strv_builder_end(builder);
+    planned->options = sb_options_format(options, (const char *const *)keys);
+    planned->name = g_strdup_printf(
+        "%s/%s/%s/%s/%s/%" PRIu64 "/%s", problem->family->name, problem->name, method, plugin->name,
+        sb_type_name(group->request.precision), group->request.size, planned->options);
+
+    for (guint i = 0; i < group->cases->len; i++) {
+        if (strcmp(((sb_planned *)group->cases->pdata[i])->name, planned->name) == 0) {
+            free_planned(planned);
+            return;
+        }
+    }
+    g_ptr_array_add(group->cases, planned);
+}
+
+/* The methods that these names stand for on one backend that has the family. */
+static GPtrArray *methods_for(planner *self, const sb_plugin *plugin, const char *family,
+                              char *const *names)
+{
+    GPtrArray *methods = g_ptr_array_new();
+    if (names == NULL || holds(names, "default"))
+        remember(methods, sb_plugin_method(plugin, family, NULL)->name);
+    for (guint i = 0; holds(names, "all") && i < plugin->methods->len; i++)
+        if (strcmp(g_array_index(plugin->methods, sb_method, i).family, family) == 0)
+            remember(methods, g_array_index(plugin->methods, sb_method, i).name);
+    for (size_t i = 0; names != NULL && names[i] != NULL; i++) {
+        if (strcmp(names[i], "all") == 0 || strcmp(names[i], "default") == 0) {
+            remember(self->methods, names[i]);
+        } else if (any_has(self->plan->plugins, family, names[i]) ||
+                   any_has(installed(self), family, names[i])) {
+            remember(self->methods, names[i]);
+            remember(methods, names[i]);
+        }
+    }
+    return methods;
+}
+
+static sb_status add_rivals(planner *self, const sb_selection *row, const sb_axes *axes,
+                            const sb_opened *problem, const sb_request *request,
+                            sb_options *options, sb_error *err)
+{
+    const char *family = problem->family->name;
+    for (guint i = 0; i < self->plan->plugins->len; i++) {
+        sb_plugin *plugin = self->plan->plugins->pdata[i];
+        if (sb_plugin_method(plugin, family, NULL) == NULL ||
+            (row->backends != NULL && !holds(row->backends, plugin->name)))
+            continue;
+        if (!self->spec->no_device && sb_plugin_open(plugin, err) != SB_OK) {
+            if (plugin->named)
+                return SB_ERR_UNAVAILABLE;
+            continue;
+        }
+        g_autoptr(GPtrArray) methods = methods_for(self, plugin, family, axes->methods);
+        for (guint m = 0; m < methods->len; m++)
+            add_case(self, group_for(self, problem, request, row->trial), plugin, methods->pdata[m],
+                     options);
+    }
+    return SB_OK;
+}
+
+/* Opens the file, unless it is open already with the same values for the keys that it reads. */
+static sb_status open_problem(planner *self, const char *path, const sb_axes *axes, size_t index,
+                              const sb_opened **problem, sb_error *err)
+{
+    g_autoptr(sb_options) options = sb_axes_combination(axes, index);
+    GPtrArray *problems = self->plan->problems;
+    for (guint i = 0; i < problems->len; i++) {
+        *problem = problems->pdata[i];
+        g_autofree char *pairs = sb_options_format(options, (const char *const *)(*problem)->keys);
+        if (strcmp((*problem)->path, path) == 0 && strcmp((*problem)->options, pairs) == 0)
+            return SB_OK;
+    }
+    sb_opened *opened = NULL;
+    SB_TRY(sb_catalogue_open(path, g_steal_pointer(&options), self->spec->inputs, &opened, err));
+    g_ptr_array_add(problems, opened);
+    *problem = opened;
+    for (size_t i = 0; opened->keys[i] != NULL; i++)
+        remember(self->keys, opened->keys[i]);
+    for (guint i = 0; i < problems->len; i++) {
+        const sb_opened *other = problems->pdata[i];
+        if (other->family == opened->family && strcmp(other->name, opened->name) == 0 &&
+            strcmp(other->path, path) != 0)
+            return sb_fail(err, SB_ERR_INPUT, "%s and %s are both named '%s'; rename one",
+                           other->path, path, opened->name);
+    }
+    return SB_OK;
+}
+
+static sb_request request_for(planner *self, const sb_problem *problem, const sb_axes *axes,
+                              guint size_index)
+{
+    sb_request request = {.seed = self->spec->seed, .solving = self->spec->solving};
+    if (problem->sized) {
+        request.size = problem->size;
+    } else if (axes->sizes->len > 0) {
+        request.size = g_array_index(axes->sizes, uint64_t, size_index);
+        self->size_applied = true;
+    } else if (problem->solve_size > 0) {
+        request.size = problem->solve_size;
+    } else {
+        request.nominal = request.solving;
+        request.size = request.nominal ? 1 : DEFAULT_BATCH;
+    }
+    return request;
+}
+
+static sb_status add_row(planner *self, const sb_selection *row, const char *path, sb_error *err)
+{
+    g_auto(sb_axes) axes = {0};
+    SB_TRY(sb_axes_read(row, &self->spec->flags, &axes, err));
+    for (size_t c = 0; c < axes.combinations; c++) {
+        const sb_opened *problem = NULL;
+        SB_TRY(open_problem(self, path, &axes, c, &problem, err));
+        g_autoptr(sb_options) options = sb_axes_combination(&axes, c);
+        for (guint p = 0; p < axes.precisions->len; p++) {
+            for (guint s = 0; s < MAX(axes.sizes->len, 1); s++) {
+                sb_request request = request_for(self, &problem->problem, &axes, s);
+                request.precision = g_array_index(axes.precisions, sb_type, p);
+                request.twist = row->trial != NULL ? row->trial->twist : NULL;
+                SB_TRY(add_rivals(self, row, &axes, problem, &request, options, err));
+            }
+        }
+    }
+    return SB_OK;
+}
+
+static sb_status family_of(const planner *self, const char *path, const sb_family **family,
+                           sb_error *err)
+{
+    g_auto(sb_axes) axes = {0};
+    SB_TRY(sb_axes_read(&(sb_selection){0}, &self->spec->flags, &axes, err));
+    g_autoptr(sb_options) options = sb_axes_combination(&axes, 0);
+    sb_script *script = NULL;
+    sb_status status = sb_catalogue_family(path, options, family, &script, err);
+    sb_script_free(script);
+    return status;
+}
+
+/* A problem takes the rows that name it; failing those, its family's; failing those, defaults. */
+static sb_status add_problem(planner *self, const char *path, sb_error *err)
+{
+    const GPtrArray *rows = self->spec->rows;
+    g_autofree char *name = sb_path_stem(path);
+    g_autoptr(GPtrArray) built_in = g_ptr_array_new_with_free_func(g_free);
+    bool is_built_in = sb_catalogue_resolve(name, built_in, err) == SB_OK && built_in->len == 1 &&
+                       strcmp(built_in->pdata[0], path) == 0;
+    const char *wanted = is_built_in ? name : path;
+    for (int pass = 0; rows != NULL && pass < 2; pass++) {
+        if (pass == 1) {
+            const sb_family *family = NULL;
+            SB_TRY(family_of(self, path, &family, err));
+            wanted = family->name;
+        }
+        bool matched = false;
+        for (guint i = 0; i < rows->len; i++) {
+            const sb_selection *row = rows->pdata[i];
+            if (holds(row->what, wanted)) {
+                SB_TRY(add_row(self, row, path, err));
+                matched = true;
+            }
+        }
+        if (matched)
+            return SB_OK;
+    }
+    return add_row(self, &(sb_selection){0}, path, err);
+}
+
+static sb_status resolve_all(char *const *what, GPtrArray *paths, sb_error *err)
+{
+    for (size_t i = 0; what != NULL && what[i] != NULL; i++)
+        SB_TRY(sb_catalogue_resolve(what[i], paths, err));
+    return SB_OK;
+}
+
+static sb_status add_problems(planner *self, sb_error *err)
+{
+    const sb_plan_spec *spec = self->spec;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    SB_TRY(resolve_all(spec->flags.what, paths, err));
+    for (guint i = 0; spec->flags.what == NULL && spec->rows != NULL && i < spec->rows->len; i++)
+        SB_TRY(resolve_all(((const sb_selection *)spec->rows->pdata[i])->what, paths, err));
+    for (guint i = 0; i < paths->len; i++) {
+        guint first = 0;
+        g_ptr_array_find_with_equal_func(paths, paths->pdata[i], g_str_equal, &first);
+        if (first == i)
+            SB_TRY(add_problem(self, paths->pdata[i], err));
+    }
+    return SB_OK;
+}
+
+static sb_status load_backends(planner *self, sb_error *err)
+{
+    SB_TRY(sb_roster_choose(self->spec->flags.backends, &self->plan->plugins, err));
+    const GPtrArray *plugins = self->plan->plugins;
+    if (self->spec->in_process && (self->spec->flags.backends == NULL || plugins->len != 1))
+        return sb_fail(err, SB_ERR_INPUT, "--in-process needs exactly one --backend");
+    for (guint i = 0; i < plugins->len; i++) {
+        sb_plugin *plugin = plugins->pdata[i];
+        plugin->in_process = self->spec->in_process;
+        if (sb_plugin_load(plugin, err) != SB_OK && plugin->named)
+            return SB_ERR_UNAVAILABLE;
+        for (guint j = 0; j < i; j++)
+            if (strcmp(((sb_plugin *)plugins->pdata[j])->name, plugin->name) == 0)
+                return sb_fail(err, SB_ERR_INPUT,
+                               "two backends are named %s, so their cases would be too; run each "
+                               "into its own folder, with its own --machine",
+                               plugin->name);
+    }
+    return SB_OK;
+}
+
+static sb_status fail_method(planner *self, const char *name, sb_error *err)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (guint i = 0; i < self->plan->problems->len; i++) {
+        const char *family = ((const sb_opened *)self->plan->problems->pdata[i])->family->name;
+        for (guint j = 0; j < self->plan->plugins->len; j++) {
+            const GArray *methods = ((const sb_plugin *)self->plan->plugins->pdata[j])->methods;
+            for (guint k = 0; k < methods->len; k++)
+                if (strcmp(g_array_index(methods, sb_method, k).family, family) == 0)
+                    remember(known, g_array_index(methods, sb_method, k).name);
+        }
+    }
+    if (known->len == 0)
+        return sb_fail(err, SB_ERR_INPUT, "no chosen backend has the family of these problems");
+    return sb_fail_unknown(err, "method", name, (const char *const *)known->pdata);
+}
+
+static sb_status check_flags_applied(planner *self, sb_error *err)
+{
+    const sb_selection *flags = &self->spec->flags;
+    for (size_t i = 0; flags->methods != NULL && flags->methods[i] != NULL; i++)
+        if (!holds((char **)self->methods->pdata, flags->methods[i]))
+            return fail_method(self, flags->methods[i], err);
+    if (self->plan->groups->len == 0)
+        return sb_fail(err, SB_ERR_INPUT,
+                       "no usable backend has a case to run; see 'solvebench list backends'");
+    g_auto(sb_axes) axes = {0};
+    SB_TRY(sb_axes_read(&(sb_selection){0}, flags, &axes, err));
+    for (guint i = 0; i < axes.keys->len; i++)
+        if (!holds((char **)self->keys->pdata, axes.keys->pdata[i]))
+            return sb_fail_unknown(err, "option", axes.keys->pdata[i],
+                                   (const char *const *)self->keys->pdata);
+    if (flags->sizes != NULL && !self->size_applied)
+        return sb_fail(err, SB_ERR_INPUT,
+                       "--size applies nowhere: the problem or its inputs decide the size");
+    return SB_OK;
+}
+
+/* Each backend holds outputs of its own, and may hold a copy of the inputs. */
+static sb_status check_memory(const sb_group *group, sb_error *err)
+{
+    g_autoptr(GHashTable) plugins = g_hash_table_new(NULL, NULL);
+    double bytes = 0;
+    const sb_family *family = group->problem->family;
+    for (guint i = 0; i < group->cases->len; i++) {
+        const sb_planned *planned = group->cases->pdata[i];
+        sb_request request = group->request;
+        request.method = family->workload_per_method ? planned->method : NULL;
+        g_hash_table_add(plugins, planned->plugin);
+        double own = family->bytes(&group->problem->problem, &request);
+        bytes = MAX(bytes, own);
+    }
+    g_autofree char *what =
+        g_strdup_printf("%s at size %" PRIu64, group->problem->name, group->request.size);
+    return sb_memory_check(bytes * (1 + g_hash_table_size(plugins)), what, err);
+}
+
+static bool has_case(const sb_plan *plan, const sb_plugin *plugin)
+{
+    for (guint i = 0; i < plan->groups->len; i++) {
+        const sb_group *group = plan->groups->pdata[i];
+        for (guint j = 0; j < group->cases->len; j++)
+            if (((const sb_planned *)group->cases->pdata[j])->plugin == plugin)
+                return true;
+    }
+    return false;
+}
+
+static sb_status dismiss_idle_backends(const sb_plan *plan, sb_error *err)
+{
+    for (guint i = 0; i < plan->plugins->len; i++) {
+        sb_plugin *plugin = plan->plugins->pdata[i];
+        if (has_case(plan, plugin))
+            continue;
+        if (plugin->named)
+            return sb_fail(err, SB_ERR_INPUT,
+                           "the backend %s has no case to run; see 'solvebench list methods'",
+                           plugin->name);
+        sb_plugin_rest(plugin);
+    }
+    return SB_OK;
+}
+
+sb_status sb_plan_make(const sb_plan_spec *spec, sb_plan **plan, sb_error *err)
+{
+    g_auto(planner) self = {
+        .spec = spec,
+        .plan = g_new0(sb_plan, 1),
+        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .keys = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+        .methods = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+    };
+    self.plan->problems = g_ptr_array_new_with_free_func(free_opened);
+    self.plan->groups = g_ptr_array_new_with_free_func(free_group);
+    SB_TRY(load_backends(&self, err));
+    SB_TRY(add_problems(&self, err));
+    SB_TRY(check_flags_applied(&self, err));
+    SB_TRY(dismiss_idle_backends(self.plan, err));
+    for (guint i = 0; i < self.plan->groups->len; i++)
+        SB_TRY(check_memory(self.plan->groups->pdata[i], err));
+    *plan = g_steal_pointer(&self.plan);
+    return SB_OK;
+}

@@ -1,0 +1,57 @@
+/* A backend as the harness knows it: what it claims, and the worker that serves it. */
+#ifndef SB_RUN_PLUGIN_H
+#define SB_RUN_PLUGIN_H
+
+#include "base/metrics.h"
+#include "run/worker.h"
+
+typedef struct sb_plugin {
+    char *path, *selector;
+    char *name, *summary; /* The name is the file's until the plugin has been described. */
+    uint32_t flags;
+    GArray *methods; /* sb_method, with interned strings that are never NULL */
+    bool named;      /* The user asked for it, so it may not be skipped. */
+    bool in_process;
+    bool described;
+    char *unusable;    /* Why it cannot be loaded or opened, or NULL. */
+    GHashTable *facts; /* What it has said of its device. */
+    sb_peaks peaks;    /* struct_size is 0 until they are measured. */
+
+    sb_worker *worker; /* NULL after a crash or a time-out, until the next sb_plugin_open. */
+    bool opened;
+    unsigned generation; /* Changes when the worker is lost, and its jobs with it. */
+} sb_plugin;
+
+sb_plugin *sb_plugin_new(const char *path, const char *selector);
+void sb_plugin_free(void *memory);
+
+/* Loading fills in the claims, and opening the facts. Each starts a worker if there is none, does
+ * nothing if it has been done, and sets `unusable` when it fails. */
+sb_status sb_plugin_load(sb_plugin *plugin, sb_error *err);
+sb_status sb_plugin_open(sb_plugin *plugin, sb_error *err);
+/* Stops the worker, and keeps what is known. */
+void sb_plugin_rest(sb_plugin *plugin);
+
+/* NULL if it has no such method. With no name, the family's default. */
+const sb_method *sb_plugin_method(const sb_plugin *plugin, const char *family, const char *name);
+/* "" for a fact that it has not given. */
+const char *sb_plugin_fact(const sb_plugin *plugin, const char *key);
+
+typedef struct sb_reply {
+    sb_outcome outcome; /* SB_PASS, SB_UNSUPPORTED, SB_ERROR, SB_CRASH or SB_TIMEOUT. */
+    sb_status status;
+    sb_error err;
+    char *printed;
+    GVariant *result;
+} sb_reply;
+
+void sb_reply_clear(sb_reply *reply);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sb_reply, sb_reply_clear)
+
+/* Waits for the call posted to plugin->worker. metrics may be NULL. True for SB_PASS. */
+bool sb_plugin_await(sb_plugin *plugin, double limit_s, sb_metrics *metrics, sb_reply *reply);
+
+/* Measures the device's roofs once. They stay 0, with a notice, if that fails. */
+void sb_plugin_measure_peaks(sb_plugin *plugin);
+
+#endif

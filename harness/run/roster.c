@@ -1,0 +1,75 @@
+#include "run/roster.h"
+
+#include "base/paths.h"
+#include "base/text.h"
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp((*(sb_plugin *const *)a)->name, (*(sb_plugin *const *)b)->name);
+}
+
+static const sb_plugin *find(const GPtrArray *plugins, const char *name)
+{
+    for (guint i = 0; i < plugins->len; i++)
+        if (strcmp(((const sb_plugin *)plugins->pdata[i])->name, name) == 0)
+            return plugins->pdata[i];
+    return NULL;
+}
+
+GPtrArray *sb_roster_installed(void)
+{
+    GPtrArray *plugins = g_ptr_array_new_with_free_func(sb_plugin_free);
+    g_autoptr(GPtrArray) folders = sb_plugin_folders();
+    for (guint i = 0; i < folders->len; i++) {
+        g_autoptr(GPtrArray) paths = sb_folder_list(folders->pdata[i], ".so");
+        for (guint j = 0; j < paths->len; j++) {
+            g_autofree char *name = sb_path_stem(paths->pdata[j]);
+            if (find(plugins, name) == NULL)
+                g_ptr_array_add(plugins, sb_plugin_new(paths->pdata[j], ""));
+        }
+    }
+    g_ptr_array_sort(plugins, by_name);
+    return plugins;
+}
+
+static sb_status resolve(const GPtrArray *installed, const char *label, GPtrArray *chosen,
+                         sb_error *err)
+{
+    g_autofree char *name = g_strdup(label);
+    char *colon = strrchr(name, ':');
+    const char *selector = "";
+    if (colon != NULL && !g_str_has_suffix(name, ".so")) {
+        *colon = '\0';
+        selector = colon + 1;
+    }
+    const char *path = name;
+    if (g_str_has_suffix(name, ".so") || strchr(name, '/') != NULL) {
+        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return sb_fail(err, SB_ERR_INPUT, "%s: no such plugin file", path);
+    } else if (find(installed, name) != NULL) {
+        path = find(installed, name)->path;
+    } else {
+        g_autofree const char **known = g_new0(const char *, installed->len + 1);
+        for (guint i = 0; i < installed->len; i++)
+            known[i] = ((const sb_plugin *)installed->pdata[i])->name;
+        return sb_fail_unknown(err, "backend", name, known);
+    }
+    sb_plugin *plugin = sb_plugin_new(path, selector);
+    plugin->named = true;
+    g_ptr_array_add(chosen, plugin);
+    return SB_OK;
+}
+
+sb_status sb_roster_choose(char *const *labels, GPtrArray **plugins, sb_error *err)
+{
+    g_autoptr(GPtrArray) installed = sb_roster_installed();
+    if (labels == NULL) {
+        *plugins = g_steal_pointer(&installed);
+        return SB_OK;
+    }
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new_with_free_func(sb_plugin_free);
+    for (size_t i = 0; labels[i] != NULL; i++)
+        SB_TRY(resolve(installed, labels[i], chosen, err));
+    *plugins = g_steal_pointer(&chosen);
+    return SB_OK;
+}

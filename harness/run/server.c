@@ -1,0 +1,265 @@
+#include "run/server.h"
+
+#include "run/loader.h"
+#include "run/protocol.h"
+#include "run/wire.h"
+
+#include <math.h>
+#include <unistd.h>
+
+struct sb_server {
+    sb_host host; /* First, so that the services find the server. */
+    sb_backend backend;
+    bool opened;
+    void *device;
+    GHashTable *jobs; /* By number. */
+    unsigned char *eviction_buffer;
+    /* Gathered for the next reply. */
+    GVariantBuilder metrics, facts;
+    GString *printed;
+};
+
+typedef struct served_job {
+    const sb_backend *backend;
+    sb_wired_case *wired;
+    void *handle;
+} served_job;
+
+static GVariant *text_variant(const char *text)
+{
+    return g_variant_new_take_string(g_utf8_make_valid(text != NULL ? text : "", -1));
+}
+
+static void note_metric(const sb_host *host, const char *name, double value)
+{
+    g_variant_builder_add(&((sb_server *)host)->metrics, "{@sd}", text_variant(name), value);
+}
+
+static void note_fact(const sb_host *host, const char *key, const char *value)
+{
+    g_variant_builder_add(&((sb_server *)host)->facts, "{@s@s}", text_variant(key),
+                          text_variant(value));
+}
+
+static void note_text(const sb_host *host, const char *text)
+{
+    g_string_append(((const sb_server *)host)->printed, text);
+}
+
+static void start_reply(sb_server *server)
+{
+    g_variant_builder_init(&server->metrics, G_VARIANT_TYPE("a{sd}"));
+    g_variant_builder_init(&server->facts, G_VARIANT_TYPE("a{ss}"));
+    g_string_truncate(server->printed, 0);
+}
+
+static void release_job(void *memory)
+{
+    served_job *job = memory;
+    job->backend->release(job->handle);
+    sb_wired_case_free(job->wired);
+    g_free(job);
+}
+
+sb_server *sb_server_new(void)
+{
+    sb_server *server = g_new0(sb_server, 1);
+    server->host = (sb_host){sizeof(sb_host), note_metric, note_fact, note_text};
+    server->jobs = g_hash_table_new_full(NULL, NULL, NULL, release_job);
+    server->printed = g_string_new("");
+    start_reply(server);
+    return server;
+}
+
+void sb_server_free(sb_server *server)
+{
+    if (server == NULL)
+        return;
+    g_hash_table_unref(server->jobs);
+    if (server->opened)
+        server->backend.close(server->device);
+    g_variant_builder_clear(&server->metrics);
+    g_variant_builder_clear(&server->facts);
+    g_string_free(server->printed, TRUE);
+    g_free(server->eviction_buffer);
+    g_free(server);
+}
+
+static GVariant *describe(const sb_backend *backend)
+{
+    GVariantBuilder methods = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(ssuuss)"));
+    for (uint32_t i = 0; i < backend->method_count; i++) {
+        const sb_method *method = &backend->methods[i];
+        g_variant_builder_add(&methods, "(ssuu@s@s)", method->family, method->name,
+                              method->precisions, method->flags, text_variant(method->options),
+                              text_variant(method->summary));
+    }
+    return g_variant_new("(s@sua(ssuuss))", backend->name, text_variant(backend->summary),
+                         backend->flags, &methods);
+}
+
+/* Writes a byte to each line of a buffer twice the size of the last-level cache. */
+static void evict_host_cache(sb_server *server)
+{
+    static size_t bytes;
+    if (bytes == 0)
+        bytes = 2 * (size_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), 16L << 20);
+    if (server->eviction_buffer == NULL)
+        server->eviction_buffer = g_malloc0(bytes);
+    volatile unsigned char *buffer = server->eviction_buffer;
+    for (size_t at = 0; at < bytes; at += 64)
+        buffer[at]++;
+}
+
+/* Calls an optional slot, and adds its duration to *seconds. */
+static sb_status timed(sb_status (*slot)(void *, sb_error *), const served_job *job,
+                       double *seconds, sb_error *err)
+{
+    if (slot == NULL)
+        return SB_OK;
+    double start = sb_clock_s();
+    sb_status status = slot(job->handle, err);
+    *seconds += sb_clock_s() - start;
+    return status;
+}
+
+static sb_status take_sample(sb_server *server, const served_job *job, GVariant **result,
+                             sb_error *err)
+{
+    const sb_backend *backend = job->backend;
+    double untimed_s = 0;
+    double transfer_s = 0;
+    for (guint i = 0; i < job->wired->outputs->len; i++)
+        sb_shared_poison(job->wired->outputs->pdata[i]);
+    SB_TRY(timed(backend->clear, job, &untimed_s, err));
+    SB_TRY(timed(backend->upload, job, &transfer_s, err));
+    SB_TRY(timed(backend->flush_cache, job, &untimed_s, err));
+    if (backend->flush_cache == NULL)
+        evict_host_cache(server);
+
+    double device_s = (double)NAN;
+    double start = sb_clock_s();
+    SB_TRY(backend->run(job->handle, &device_s, err));
+    double run_s = sb_clock_s() - start;
+
+    SB_TRY(timed(backend->download, job, &transfer_s, err));
+    *result = g_variant_new("(ddd)", run_s, transfer_s, device_s);
+    return SB_OK;
+}
+
+static sb_status create_job(sb_server *server, guint32 number, GVariant *packed, const sb_fds *fds,
+                            double *seconds, sb_error *err)
+{
+    sb_wired_case *wired = sb_wire_unpack(packed, fds, err);
+    if (wired == NULL)
+        return SB_ERR_MEMORY;
+    void *handle = NULL;
+    double start = sb_clock_s();
+    sb_status status = server->backend.create(server->device, &wired->spec, &handle, err);
+    *seconds = sb_clock_s() - start;
+    if (status != SB_OK && handle == NULL) {
+        sb_wired_case_free(wired);
+        return status;
+    }
+    served_job job = {&server->backend, wired, handle};
+    g_hash_table_insert(server->jobs, GUINT_TO_POINTER(number), g_memdup2(&job, sizeof job));
+    return status;
+}
+
+static sb_status emit(sb_server *server, GVariant *argument, const sb_fds *fds, sb_error *err)
+{
+    if (server->backend.emit == NULL)
+        return sb_fail(err, SB_ERR_UNSUPPORTED, "it generates no source");
+    g_autoptr(GVariant) packed = NULL;
+    const char *arch = NULL;
+    g_variant_get(argument, "(v^&ay)", &packed, &arch);
+    g_autoptr(sb_wired_case) wired = sb_wire_unpack(packed, fds, err);
+    if (wired == NULL)
+        return SB_ERR_MEMORY;
+    return server->backend.emit(&server->host, &wired->spec, arch[0] != '\0' ? arch : NULL, err);
+}
+
+static sb_status measure_peaks(sb_server *server, GVariant **result, sb_error *err)
+{
+    sb_peaks peaks = {.struct_size = sizeof peaks};
+    if (server->backend.measure_peaks != NULL)
+        SB_TRY(server->backend.measure_peaks(server->device, &peaks, err));
+    *result = g_variant_new("(ddd)", peaks.copy_bytes_per_s, peaks.f64_flops, peaks.f32_flops);
+    return SB_OK;
+}
+
+/* A call that sets no result has its duration as the result. */
+static sb_status dispatch(sb_server *server, sb_call call, guint32 number, GVariant *argument,
+                          const sb_fds *fds, double *seconds, GVariant **result, sb_error *err)
+{
+    sb_backend *backend = &server->backend;
+    const served_job *job = g_hash_table_lookup(server->jobs, GUINT_TO_POINTER(number));
+    switch (call) {
+    case SB_CALL_LOAD:
+        SB_TRY(sb_loader_load(g_variant_get_bytestring(argument), backend, err));
+        *result = describe(backend);
+        return SB_OK;
+    case SB_CALL_OPEN:
+        SB_TRY(
+            backend->open(&server->host, g_variant_get_bytestring(argument), &server->device, err));
+        server->opened = true;
+        return SB_OK;
+    case SB_CALL_CREATE:
+        return create_job(server, number, argument, fds, seconds, err);
+    case SB_CALL_PREPARE:
+        return timed(backend->prepare, job, seconds, err);
+    case SB_CALL_SAMPLE:
+        return take_sample(server, job, result, err);
+    case SB_CALL_FOLLOW_UP:
+        if (backend->follow_up == NULL)
+            return sb_fail(err, SB_ERR_UNSUPPORTED, "the backend has no second stage");
+        return timed(backend->follow_up, job, seconds, err);
+    case SB_CALL_RELEASE:
+        g_hash_table_remove(server->jobs, GUINT_TO_POINTER(number));
+        return SB_OK;
+    case SB_CALL_EMIT:
+        return emit(server, argument, fds, err);
+    case SB_CALL_PEAKS:
+        return measure_peaks(server, result, err);
+    }
+    g_assert_not_reached();
+}
+
+GVariant *sb_server_handle(sb_server *server, GVariant *request, const sb_fds *fds)
+{
+    guint32 call = 0;
+    guint32 number = 0;
+    g_autoptr(GVariant) argument = NULL;
+    g_variant_get(request, SB_REQUEST_TYPE, &call, &number, &argument);
+
+    sb_error err = {"the plugin gave no reason"};
+    double seconds = 0;
+    GVariant *result = NULL;
+    sb_status status =
+        dispatch(server, (sb_call)call, number, argument, fds, &seconds, &result, &err);
+    err.message[sizeof err.message - 1] = '\0';
+    fflush(stdout);
+
+    GVariant *reply =
+        g_variant_new("(u@sa{sd}a{ss}@sv)", status, text_variant(err.message), &server->metrics,
+                      &server->facts, text_variant(server->printed->str),
+                      result != NULL ? result : g_variant_new_double(seconds));
+    start_reply(server);
+    return g_variant_ref_sink(reply);
+}
+
+void sb_server_serve(int socket)
+{
+    sb_server *server = sb_server_new();
+    for (bool connected = true; connected;) {
+        sb_fds fds;
+        g_autoptr(GVariant) request = sb_channel_receive(socket, SB_REQUEST_TYPE, &fds);
+        if (request == NULL)
+            break;
+        g_autoptr(GVariant) reply = sb_server_handle(server, request, &fds);
+        for (size_t i = 0; i < fds.count; i++)
+            close(fds.fds[i]);
+        connected = sb_channel_send(socket, reply, NULL);
+    }
+    sb_server_free(server);
+}

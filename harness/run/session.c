@@ -1,0 +1,173 @@
+#include "run/session.h"
+
+#include "run/display.h"
+#include "run/facts.h"
+
+static char *fresh_folder(void)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *stamp = g_date_time_format(now, "results/%Y-%m-%d-%H%M%S");
+    char *folder = g_strdup(stamp);
+    for (unsigned n = 2; g_file_test(folder, G_FILE_TEST_EXISTS); n++) {
+        g_free(folder);
+        folder = g_strdup_printf("%s-%u", stamp, n);
+    }
+    return folder;
+}
+
+static char *command_line(char *const *argv)
+{
+    GString *line = g_string_new("solvebench");
+    for (size_t i = 0; argv[i] != NULL; i++) {
+        bool plain = g_regex_match_simple("^[-\\w.,:=/^]+$", argv[i],
+                                          G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
+        g_autofree char *word = plain ? g_strdup(argv[i]) : g_shell_quote(argv[i]);
+        g_string_append_printf(line, " %s", word);
+    }
+    return g_string_free(line, FALSE);
+}
+
+static sb_status begin(const sb_session *session, sb_store **store, sb_error *err)
+{
+    g_autofree char *folder = session->folder != NULL ? g_strdup(session->folder) : fresh_folder();
+    SB_TRY(sb_store_create(folder, session->machine != NULL ? session->machine : g_get_host_name(),
+                           store, err));
+    g_autofree char *command = command_line(session->argv);
+    sb_store_fact(*store, "command", "%s", command);
+    sb_store_fact(*store, "seed", "%" PRIu64, session->plan.seed);
+    if (session->shard_count > 0)
+        sb_store_fact(*store, "shard", "%u/%u", session->shard, session->shard_count);
+    sb_facts_of_machine(*store);
+    return SB_OK;
+}
+
+/* A shard takes whole groups, so that rivals still meet on one machine. */
+static bool in_shard(const sb_session *session, guint group)
+{
+    return session->shard_count == 0 || group % session->shard_count == session->shard - 1;
+}
+
+/* The group with only its cases that have no row yet. The caller frees that list. */
+static sb_group remainder_of(const sb_group *group, const sb_store *store)
+{
+    sb_group rest = *group;
+    rest.cases = g_ptr_array_new();
+    for (guint i = 0; i < group->cases->len; i++)
+        if (sb_store_status(store, ((sb_planned *)group->cases->pdata[i])->name) == NULL)
+            g_ptr_array_add(rest.cases, group->cases->pdata[i]);
+    return rest;
+}
+
+static void clear_remainder(void *group)
+{
+    g_ptr_array_unref(((sb_group *)group)->cases);
+}
+
+/* *refusal receives the first complaint about the user's input that only showed when a case ran. */
+static sb_status run_groups(const sb_session *session, const sb_plan *plan, sb_store *store,
+                            char **refusal, sb_error *err)
+{
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(sb_group));
+    g_array_set_clear_func(groups, clear_remainder);
+    for (guint i = 0; i < plan->groups->len; i++) {
+        sb_group rest = remainder_of(plan->groups->pdata[i], store);
+        if (in_shard(session, i) && rest.cases->len > 0)
+            g_array_append_val(groups, rest);
+        else
+            clear_remainder(&rest);
+    }
+    sb_display display = sb_display_start(plan, groups->len);
+    for (guint i = 0; i < groups->len; i++) {
+        const sb_group *group = &g_array_index(groups, sb_group, i);
+        sb_display_progress(&display, group->problem->name);
+        g_autoptr(sb_contest) contest = sb_contest_new(group);
+        sb_measure(contest, &session->policy);
+        sb_display_rows(&display, contest);
+        for (guint j = 0; j < contest->entries->len; j++) {
+            const sb_entry *entry = contest->entries->pdata[j];
+            sb_store_entry(store, entry);
+            if (entry->failure == SB_ERR_INPUT && *refusal == NULL)
+                *refusal = g_strdup(entry->verdict.message);
+        }
+        sb_facts_of_backends(store, plan);
+        SB_TRY(sb_store_commit(store, err));
+    }
+    fflush(stdout);
+    return SB_OK;
+}
+
+/* Counts the stored statuses of one backend's cases, or with NULL of all. Returns their sum. */
+static size_t tally(const sb_plan *plan, const sb_store *store, const sb_plugin *plugin,
+                    size_t counts[SB_OUTCOME_COUNT])
+{
+    size_t total = 0;
+    for (guint i = 0; i < plan->groups->len; i++) {
+        const sb_group *group = plan->groups->pdata[i];
+        for (guint j = 0; j < group->cases->len; j++) {
+            const sb_planned *planned = group->cases->pdata[j];
+            if (plugin != NULL && planned->plugin != plugin)
+                continue;
+            for (sb_outcome outcome = 0; outcome < SB_OUTCOME_COUNT; outcome++) {
+                if (g_strcmp0(sb_store_status(store, planned->name), sb_outcome_name(outcome)) ==
+                    0) {
+                    counts[outcome]++;
+                    total++;
+                }
+            }
+        }
+    }
+    return total;
+}
+
+static sb_status sum_up(const sb_session *session, const sb_plan *plan, const sb_store *store,
+                        sb_error *err)
+{
+    size_t counts[SB_OUTCOME_COUNT] = {0};
+    size_t total = tally(plan, store, NULL, counts);
+    size_t failed = 0;
+    g_autoptr(GString) text = g_string_new("");
+    for (sb_outcome outcome = 0; outcome < SB_OUTCOME_COUNT; outcome++) {
+        if (counts[outcome] > 0)
+            g_string_append_printf(text, ", %zu %s", counts[outcome], sb_outcome_name(outcome));
+        failed += sb_outcome_fails(outcome) ? counts[outcome] : 0;
+    }
+    sb_notice("%zu cases%s; results are in %s", total, text->str, sb_store_folder(store));
+    if (failed > 0)
+        return sb_fail(err, SB_ERR_FAILED, "%zu of %zu cases failed", failed, total);
+    for (guint i = 0; session->shard_count == 0 && i < plan->plugins->len; i++) {
+        const sb_plugin *plugin = plan->plugins->pdata[i];
+        size_t own[SB_OUTCOME_COUNT] = {0};
+        size_t planned = tally(plan, store, plugin, own);
+        if (plugin->named && planned == own[SB_UNSUPPORTED])
+            return sb_fail(err, SB_ERR_INPUT, "the backend %s ran no case: all are unsupported",
+                           plugin->name);
+    }
+    return SB_OK;
+}
+
+sb_status sb_session_run(const sb_session *session, sb_error *err)
+{
+    g_autoptr(sb_plan) plan = NULL;
+    g_autoptr(sb_store) begun = NULL;
+    SB_TRY(sb_plan_make(&session->plan, &plan, err));
+    if (session->resumed == NULL)
+        SB_TRY(begin(session, &begun, err));
+    sb_store *store = begun != NULL ? begun : session->resumed;
+    for (guint i = 0; i < plan->plugins->len; i++) {
+        const sb_plugin *plugin = plan->plugins->pdata[i];
+        if (plugin->unusable != NULL)
+            sb_notice("skipping %s: %s", plugin->name, plugin->unusable);
+    }
+    SB_TRY(sb_facts_of_plan(store, plan, session->plan.inputs, err));
+    sb_facts_of_backends(store, plan);
+    SB_TRY(sb_store_commit(store, err));
+
+    g_autofree char *refusal = NULL;
+    SB_TRY(run_groups(session, plan, store, &refusal, err));
+    sb_store_fact(store, "complete", "1");
+    SB_TRY(sb_store_commit(store, err));
+    sb_status status = sum_up(session, plan, store, err);
+    if (refusal != NULL)
+        return sb_fail(err, SB_ERR_INPUT, "%s", refusal);
+    return status;
+}

@@ -1,0 +1,106 @@
+#include "run/suite.h"
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "formats/table.h"
+#include "run/axes.h"
+
+void sb_selection_clear(sb_selection *selection)
+{
+    g_strfreev(selection->what);
+    g_strfreev(selection->backends);
+    g_strfreev(selection->methods);
+    g_strfreev(selection->precisions);
+    g_strfreev(selection->sizes);
+    g_strfreev(selection->options);
+    *selection = (sb_selection){0};
+}
+
+static void free_row(void *row)
+{
+    sb_selection_clear(row);
+    g_free(row);
+}
+
+GPtrArray *sb_suite_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_row);
+}
+
+static GStrv split(const char *text, const char *separators)
+{
+    g_auto(GStrv) parts = g_strsplit_set(text, separators, -1);
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    bool any = false;
+    for (size_t i = 0; parts[i] != NULL; i++) {
+        if (*g_strstrip(parts[i]) != '\0') {
+            g_strv_builder_add(kept, parts[i]);
+            any = true;
+        }
+    }
+    return any ? g_strv_builder_end(kept) : NULL;
+}
+
+GStrv sb_split_list(const char *text)
+{
+    return split(text, ", ");
+}
+
+static sb_status locate(const char *name, char **path, sb_error *err)
+{
+    if (strpbrk(name, "./") != NULL) {
+        *path = g_strdup(name);
+        return SB_OK;
+    }
+    g_autofree char *folder = sb_data_path("suites");
+    g_autoptr(GPtrArray) files = sb_folder_list(folder, ".csv");
+    g_auto(GStrv) known = g_new0(char *, files->len + 1);
+    for (guint i = 0; i < files->len; i++) {
+        known[i] = sb_path_stem(files->pdata[i]);
+        if (strcmp(known[i], name) == 0) {
+            *path = g_strdup(files->pdata[i]);
+            return SB_OK;
+        }
+    }
+    return sb_fail_unknown(err, "suite", name, (const char *const *)known);
+}
+
+static const char *cell(const sb_table *table, size_t row, const char *column)
+{
+    return sb_table_text(table, row, sb_table_find(table, column));
+}
+
+sb_status sb_suite_read(const char *name, GPtrArray **rows, sb_error *err)
+{
+    static const char *const columns[] = {"what", "backend", "method", "precision",
+                                          "size", "options", NULL};
+    g_autofree char *path = NULL;
+    g_autoptr(sb_table) table = NULL;
+    size_t what = 0;
+    SB_TRY(locate(name, &path, err));
+    SB_TRY(sb_table_read(path, SB_TABLE_HEADED, columns, &table, err));
+    SB_TRY(sb_table_only(table, columns, err));
+    SB_TRY(sb_table_need(table, "what", &what, err));
+
+    g_autoptr(GPtrArray) suite = sb_suite_new();
+    for (size_t i = 0; i < sb_table_rows(table); i++) {
+        sb_selection row = {
+            .what = sb_split_list(sb_table_text(table, i, what)),
+            .backends = sb_split_list(cell(table, i, "backend")),
+            .methods = sb_split_list(cell(table, i, "method")),
+            .precisions = sb_split_list(cell(table, i, "precision")),
+            .sizes = sb_split_list(cell(table, i, "size")),
+            .options = split(cell(table, i, "options"), ";"),
+        };
+        g_ptr_array_add(suite, g_memdup2(&row, sizeof row));
+        g_auto(sb_axes) axes = {0};
+        if (row.what == NULL)
+            return sb_table_fail(table, i, what, err, "the row names no family or problem");
+        if (sb_axes_read(&row, &(sb_selection){0}, &axes, err) != SB_OK) {
+            sb_error_prefix(err, "%s:%zu: ", path, sb_table_line(table, i));
+            return SB_ERR_INPUT;
+        }
+    }
+    *rows = g_steal_pointer(&suite);
+    return SB_OK;
+}

@@ -1,0 +1,142 @@
+/* A backend with one fault for each method, on top of the template's sound solver. */
+#include <math.h>
+#include <signal.h>
+#include <solvebench/plugin.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+const sb_backend *sound_backend(void);
+
+typedef struct faulty_job {
+    const sb_case *spec;
+    void *sound;
+    unsigned runs;
+} faulty_job;
+
+static bool is(const sb_case *spec, const char *fault)
+{
+    return strcmp(spec->method, fault) == 0;
+}
+
+static double now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static sb_status create(void *device, const sb_case *spec, void **created, sb_error *err)
+{
+    if (is(spec, "crash-compiling"))
+        raise(SIGKILL);
+    if (is(spec, "hang-compiling"))
+        pause();
+    if (is(spec, "declines"))
+        return sb_fail(err, SB_ERR_UNSUPPORTED, "not on this device");
+    faulty_job *job = calloc(1, sizeof *job);
+    job->spec = spec;
+    *created = job;
+    return sound_backend()->create(device, spec, &job->sound, err);
+}
+
+static void release(void *handle)
+{
+    sound_backend()->release(((faulty_job *)handle)->sound);
+    free(handle);
+}
+
+static void spoil(faulty_job *job, double *device_time_s)
+{
+    const sb_case *spec = job->spec;
+    const sb_array *start = sb_case_input(spec, "start");
+    double *x = sb_case_output(spec, "x")->data;
+    int32_t *status = sb_case_output(spec, "status")->data;
+    if (is(spec, "returns-start"))
+        memcpy(x, start->data, sb_array_bytes(start));
+    if (is(spec, "one-wrong") || (is(spec, "wrong-once") && job->runs == 3))
+        x[spec->size * 2 / 3] += 1e-6;
+    if (is(spec, "false-success"))
+        memset(status, 0, spec->size * sizeof *status);
+    if (is(spec, "gives-up") && spec->size > 0)
+        status[0] = 1;
+    if (is(spec, "wobbles") && spec->size > 0)
+        x[0] = job->runs % 2 == 0 ? nextafter(x[0], INFINITY) : x[0];
+    if (is(spec, "skips-tail") && spec->size % 8 != 0)
+        status[spec->size - 1] = -1;
+    if (is(spec, "overruns"))
+        status[spec->size] = 0;
+    if (is(spec, "writes-input"))
+        *(double *)start->data = 0;
+    if (is(spec, "false-time"))
+        *device_time_s = 1e-9;
+    if (is(spec, "slow-clock"))
+        *device_time_s = 1000;
+}
+
+static sb_status run(void *handle, double *device_time_s, sb_error *err)
+{
+    faulty_job *job = handle;
+    const sb_case *spec = job->spec;
+    job->runs++;
+    if (is(spec, "crash") || (is(spec, "crash-later") && job->runs == 3))
+        raise(SIGKILL);
+    if (is(spec, "exits"))
+        _exit(0);
+    if (is(spec, "hang"))
+        pause();
+    if (is(spec, "chatty"))
+        puts("chatter");
+    if (is(spec, "fails"))
+        return sb_fail(err, SB_ERR_FAILED, "=the \"device\",\n<fell> over");
+    if (is(spec, "nothing") || (is(spec, "only-once") && job->runs > 1))
+        return SB_OK;
+
+    double start_s = now_s();
+    sb_status status = sound_backend()->run(job->sound, device_time_s, err);
+    if (is(spec, "quarter-time")) {
+        usleep(5000);
+        *device_time_s = fmin(now_s() - start_s, 5e-3) / 4;
+    }
+    spoil(job, device_time_s);
+    return status;
+}
+
+#define FAULT(name)                                                                                \
+    {                                                                                              \
+        "nonlinear", name, SB_F64, 0, NULL, NULL                                                   \
+    }
+
+const sb_backend *solvebench_backend(void)
+{
+    static const sb_method methods[] = {
+        FAULT("sound"),         FAULT("nothing"),      FAULT("only-once"),
+        FAULT("returns-start"), FAULT("one-wrong"),    FAULT("wrong-once"),
+        FAULT("false-success"), FAULT("gives-up"),     FAULT("wobbles"),
+        FAULT("skips-tail"),    FAULT("overruns"),     FAULT("writes-input"),
+        FAULT("false-time"),    FAULT("quarter-time"), FAULT("slow-clock"),
+        FAULT("crash"),         FAULT("crash-later"),  FAULT("crash-compiling"),
+        FAULT("exits"),         FAULT("hang"),         FAULT("hang-compiling"),
+        FAULT("chatty"),        FAULT("fails"),        FAULT("declines"),
+    };
+    static sb_backend backend;
+    backend = *sound_backend();
+    backend.name = "faulty";
+    backend.methods = methods;
+    backend.method_count = SB_COUNT(methods);
+    backend.create = create;
+    backend.run = run;
+    backend.release = release;
+
+    const char *fault = getenv("FAULTY_TABLE");
+    if (fault != NULL && strcmp(fault, "abi") == 0)
+        backend.abi_major++;
+    if (fault != NULL && strcmp(fault, "short") == 0)
+        backend.struct_size = offsetof(sb_backend, run);
+    if (fault != NULL && strcmp(fault, "empty") == 0)
+        backend.method_count = 0;
+    if (fault != NULL && strcmp(fault, "name") == 0)
+        backend.name = "a/b";
+    return &backend;
+}
