@@ -1,0 +1,120 @@
+/* Every way in which a plugin can misbehave is caught, and costs only its own case. */
+#include "run/faulty.h"
+
+static void each_fault_gets_its_status(void **state)
+{
+    (void)state;
+    static const char *const expected[][3] = {
+        {"sound", "pass", ""},
+        {"nothing", "wrong", ""},
+        {"only-once", "wrong", ""},
+        {"returns-start", "wrong", ""},
+        {"one-wrong", "wrong", ""},
+        {"wrong-once", "wrong", ""},
+        {"gives-up", "unsolved", ""},
+        {"skips-tail", "wrong", ""},
+        {"overruns", "wrong", "outside the output 'status'"},
+        {"writes-input", "crash", "in the run"},
+        {"false-time", "error", "reports 1e-09 s"},
+        {"quarter-time", "error", "took at least"},
+        {"slow-clock", "error", "reports 1e+03 s"},
+        {"crash", "crash", "signal 9"},
+        {"crash-later", "crash", "signal 9"},
+        {"crash-compiling", "crash", "in compiling"},
+        {"exits", "crash", "exited with status 0"},
+        {"fails", "error", "=the \"device\", <fell> over"},
+        {"declines", "unsupported", "not on this device"},
+        {"wobbles", "pass", ""},
+        {"chatty", "pass", ""},
+    };
+    for (size_t i = 0; i < SB_COUNT(expected); i++) {
+        const char *folder = scratch_path("run");
+        const ran *result =
+            shell("ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0 solvebench run %s %s --method %s,sound "
+                  "--size 1001 --samples 3 --out %s",
+                  circle_problem(), faulty_backend(), expected[i][0], folder);
+        const char *csv = folder_text(folder, "results.csv");
+        const char *status = csv_cell(csv, 0, "status");
+        assert_string_equal(text_of("%s %s", expected[i][0], status),
+                            text_of("%s %s", expected[i][0], expected[i][1]));
+        assert_contains(csv_cell(csv, 0, "message"), expected[i][2]);
+        bool timed = strcmp(status, "pass") == 0 || strcmp(status, "unsolved") == 0;
+        assert_int_equal(csv_cell(csv, 0, "time_s")[0] != '\0', timed);
+        assert_exit(result, timed || strcmp(status, "unsupported") == 0 ? 0 : 1);
+        assert_string_equal(csv_cell(csv, csv_rows(csv) - 1, "status"), "pass");
+        assert_null(strstr(result->out, "chatter"));
+    }
+}
+
+static void a_hang_costs_one_case(void **state)
+{
+    (void)state;
+    const char *csv = folder_text(
+        run_folder(1, "%s %s --method hang,hang-compiling,sound --size 8 --timeout 1 "
+                      "--compile-timeout 1",
+                   circle_problem(), faulty_backend()),
+        "results.csv");
+    assert_string_equal(csv_cell(csv, 0, "status"), "timeout");
+    assert_string_equal(csv_cell(csv, 1, "status"), "timeout");
+    assert_contains(csv_cell(csv, 1, "message"), "in compiling");
+    assert_string_equal(csv_cell(csv, 2, "status"), "pass");
+}
+
+static void success_on_a_problem_with_no_root_is_wrong(void **state)
+{
+    (void)state;
+    const char *problem = scratch_file(
+        "rootless.lua",
+        "return nonlinear { start = { 1 }, residual = function(x) return { x[1]^2 + 1 } end }");
+    const char *csv = folder_text(
+        run_folder(1, "%s %s --method false-success,sound --size 4", problem, faulty_backend()),
+        "results.csv");
+    assert_string_equal(csv_cell(csv, 0, "status"), "wrong");
+    assert_string_equal(csv_cell(csv, 1, "status"), "unsolved");
+    assert_near(csv_number(csv, 1, "solved"), 0, 0);
+}
+
+static void solve_prints_only_verified_answers(void **state)
+{
+    (void)state;
+    const ran *wrong = shell("solvebench solve %s %s --method returns-start", circle_problem(),
+                             faulty_backend());
+    assert_exit(wrong, 1);
+    assert_string_equal(wrong->out, "");
+    for (int in_process = 0; in_process <= 1; in_process++) {
+        const ran *right = shell("solvebench solve %s %s --method chatty %s", circle_problem(),
+                                 faulty_backend(), in_process ? "--in-process" : "");
+        assert_exit(right, 0);
+        assert_near(csv_number(right->out, 0, "x1"), sqrt(2), 1e-9);
+        assert_contains(right->err, "chatter");
+    }
+}
+
+static void a_bad_table_is_refused(void **state)
+{
+    (void)state;
+    static const char *const faults[][2] = {
+        {"abi", "built for ABI 2"}, {"short", "lacks open, close"}, {"name", "its name must be"}};
+    for (size_t i = 0; i < SB_COUNT(faults); i++) {
+        const ran *result = shell("FAULTY_TABLE=%s solvebench solve %s %s", faults[i][0],
+                                  circle_problem(), faulty_backend());
+        assert_exit(result, 2);
+        assert_contains(result->err, faults[i][1]);
+    }
+    const ran *text = shell("solvebench solve %s --backend %s", circle_problem(),
+                            scratch_file("text.so", "not a library"));
+    assert_exit(text, 2);
+    assert_contains(text->err, "text.so");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_fault_gets_its_status),
+        cmocka_unit_test(a_hang_costs_one_case),
+        cmocka_unit_test(success_on_a_problem_with_no_root_is_wrong),
+        cmocka_unit_test(solve_prints_only_verified_answers),
+        cmocka_unit_test(a_bad_table_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
