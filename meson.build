@@ -44,10 +44,7 @@ alias_target('product', solvebench, plugins)
 configure_file(input: 'harness/base/source-root.txt.in', output: 'source-root.txt',
   configuration: {'root': meson.project_source_root()})
 
-install_subdir('harness/include/solvebench', install_dir: get_option('includedir'))
-foreach folder : ['problems', 'suites', 'plots']
-  install_subdir(folder, install_dir: data_dir)
-endforeach
+subdir('packaging')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
