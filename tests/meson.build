@@ -25,7 +25,7 @@ subdir('plugins')
 subdir('families')
 subdir('run')
 subdir('report')
-subdir('cli')
+subdir('packaging')
 
 foreach suite, paths : {'slow': slow_tests, 'quick': quick_tests}
   foreach path : paths

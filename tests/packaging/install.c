@@ -1,0 +1,152 @@
+/* What users get away from the source tree: an installed prefix, a source archive, a bundle. */
+#include "support/support.h"
+
+static const char *prefix;
+
+static const char *in_prefix(void)
+{
+    return text_of("export PATH=%s/bin:$PATH PKG_CONFIG_PATH=%s/lib/pkgconfig; cd %s; set -e", prefix,
+                   prefix, scratch_path(""));
+}
+
+/* Moved after installing, so that no path from the build can be what makes it work. */
+static int install(void **state)
+{
+    (void)state;
+    const char *staged = scratch_path("staged");
+    prefix = scratch_path("moved");
+    assert_exit(shell("meson install -C %s --no-rebuild --destdir %s && "
+                      "mv \"$(dirname \"$(find %s -type d -name bin)\")\" %s",
+                      build_path(""), staged, staged, prefix),
+                0);
+    return 0;
+}
+
+static void the_guide_to_a_new_backend_works(void **state)
+{
+    (void)state;
+    need_backend("openmp");
+    const char *steps =
+        shell("sed -n '/^```console/,/^```$/{/^```/!p}' %s", source_path("docs/backends.md"))->out;
+    const ran *result = shell("%s\n%s\nmeson setup mine/build mine && ninja -C mine/build\n"
+                              "solvebench solve boggs --backend mine/build/template.so",
+                              in_prefix(), steps);
+    assert_exit(result, 0);
+    assert_contains(result->out, "ok    nonlinear/newton/f64/");
+    assert_contains(result->out, "item,status,iterations,residual,x1,x2,x3,x4\n1,ok,");
+}
+
+static void the_installed_program_uses_only_its_prefix(void **state)
+{
+    (void)state;
+    need_backend("openmp");
+    const ran *result = shell("%s; mv %s/share/solvebench/problems/nonlinear/wood.lua "
+                              "%s/share/solvebench/problems/nonlinear/oak.lua\n"
+                              "solvebench run oak --backend openmp --size 8 --out run\n"
+                              "solvebench report run; cat run/results.csv",
+                              in_prefix(), prefix, prefix);
+    assert_exit(result, 0);
+    assert_contains(result->out, "nonlinear/oak/auto/openmp/f64/8/");
+    assert_string_equal(shell("grep -rlF %s %s", source_path(""), prefix)->out, "");
+}
+
+static void the_headers_are_valid_cplusplus(void **state)
+{
+    (void)state;
+    assert_exit(shell("for header in %s/include/solvebench/*.h; do c++ -std=c++11 -Wall -Wextra "
+                      "-Wpedantic -Werror -fsyntax-only -I%s/include -x c++ $header || exit; done",
+                      prefix, prefix),
+                0);
+}
+
+static void the_man_page_has_every_command_and_flag(void **state)
+{
+    (void)state;
+    const ran *absent =
+        shell("%s; sed 's/\\\\-/-/g' %s/share/man/man1/solvebench.1 > page\n"
+              "for command in $(solvebench --help | awk '/^  [a-z]/ { print $1 }'); do\n"
+              "  for word in $command $(solvebench $command --help | grep -oE -- ' --[a-z-]+'); do\n"
+              "    grep -qw -e $word page && echo found >&2 || echo $word; done; done",
+              in_prefix(), prefix);
+    assert_string_equal(absent->out, "");
+    assert_contains(absent->err, "found");
+}
+
+static void bash_completes_commands_flags_and_names(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {{"", "comp", "compare\n"},
+                                           {"run", "--prec", "--precision\n"},
+                                           {"solve", "bog", "boggs\n"},
+                                           {"run --precision", "f64,f3", "f64,f32\n"}};
+    for (size_t i = 0; i < SB_COUNT(cases); i++) {
+        const ran *result =
+            shell("%s; bash -c '. %s/share/bash-completion/completions/solvebench; "
+                  "COMP_WORDS=(solvebench %s %s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "
+                  "_solvebench solvebench %s ${COMP_WORDS[-2]}; echo ${COMPREPLY[*]}'",
+                  in_prefix(), prefix, cases[i][0], cases[i][1], cases[i][1]);
+        assert_string_equal(result->out, cases[i][2]);
+    }
+}
+
+static void a_source_archive_installs_and_runs_with_the_source_gone(void **state)
+{
+    (void)state;
+    if (!g_file_test(source_path(".git"), G_FILE_TEST_EXISTS)) {
+        print_message("skipped: this is a source archive already\n");
+        skip();
+    }
+    const ran *result = shell(
+        "set -e; cd %s; meson dist -C %s --no-tests --allow-dirty --formats gztar >&2\n"
+        "tar -xf %s/meson-dist/solvebench-*.tar.gz; cd solvebench-*\n"
+        "meson setup b --prefix $PWD/../p -Dbuildtype=plain -Dauto_features=disabled "
+        "-Dopenmp=enabled >&2\n"
+        "meson install -C b >&2; cd ..; rm -r solvebench-*; p/bin/solvebench solve boggs",
+        scratch_path(""), build_path(""), build_path(""));
+    assert_exit(result, 0);
+    assert_string_equal(csv_cell(result->out, 0, "status"), "ok");
+}
+
+static void the_bundle_is_small_whole_and_free_of_vendors_libraries(void **state)
+{
+    (void)state;
+    need_backend("openmp");
+    const char *archive = scratch_path("bundle.tar.gz");
+    const char *node = scratch_path("");
+    assert_exit(shell("%s %s %s && tar -C %s -xf %s", source_path("scripts/bundle"), archive,
+                      build_path(""), node, archive),
+                0);
+    assert_exit(shell("test $(stat -c %%s %s) -lt 40000000", archive), 0);
+    assert_string_equal(shell("tar -tf %s | grep -E 'lib(cu|nv|amd|hip|hsa)'", archive)->out, "");
+
+    /* All that a run loads from outside the bundle is the C library and the compiler's. */
+    const ran *loaded = shell(
+        "cd %s; for problem in boggs 'uniform --size 12'; do LD_DEBUG=files LD_DEBUG_OUTPUT=log "
+        "solvebench/bin/solvebench solve $problem >&2 || exit; done\n"
+        "grep -l 'file=libglib' log.* | xargs sed -n 's/.*calling init: //p' | grep '^/\\(usr/\\)\\?lib' "
+        "| grep -vE '/(ld-linux|lib(c|m|mvec|gcc_s|stdc..)\\.so)' | sort -u",
+        node);
+    assert_exit(loaded, 0);
+    assert_string_equal(loaded->out, "");
+
+    const char *record =
+        text_of("cd %s; RECORD_CHECK= RECORD_FIGURES= RECORD_SUITE=%s solvebench/record out", node,
+                scratch_file("suite.csv", "what,backend,size\nboggs,openmp,8\n"));
+    assert_exit(shell("%s 0", record), 3);
+    assert_exit(shell("%s", record), 0);
+    assert_int_equal(csv_rows(file_text(text_of("%s/out/full/results.csv", node))), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_guide_to_a_new_backend_works),
+        cmocka_unit_test(the_installed_program_uses_only_its_prefix),
+        cmocka_unit_test(the_headers_are_valid_cplusplus),
+        cmocka_unit_test(the_man_page_has_every_command_and_flag),
+        cmocka_unit_test(bash_completes_commands_flags_and_names),
+        cmocka_unit_test(a_source_archive_installs_and_runs_with_the_source_gone),
+        cmocka_unit_test(the_bundle_is_small_whole_and_free_of_vendors_libraries),
+    };
+    return cmocka_run_group_tests(tests, install, NULL);
+}

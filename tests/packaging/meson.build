@@ -1,0 +1,1 @@
+slow_tests += ['packaging/cluster', 'packaging/install', 'packaging/manual']
