@@ -10,6 +10,7 @@ extern const sb_command sb_run_command;
 extern const sb_command sb_solve_command;
 extern const sb_command sb_emit_command;
 extern const sb_command sb_check_command;
+extern const sb_command sb_report_command;
 extern const sb_command sb_worker_command;
 
 static const sb_command *const commands[] = {
@@ -18,6 +19,7 @@ static const sb_command *const commands[] = {
     &sb_solve_command,
     &sb_emit_command,
     &sb_check_command,
+    &sb_report_command,
     &sb_worker_command,
     /* The end. */
     NULL,

@@ -5,6 +5,7 @@ cli_sources = files(
   'flags.c',
   'list.c',
   'main.c',
+  'report.c',
   'run.c',
   'solve.c',
   'worker.c',
