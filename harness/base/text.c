@@ -99,3 +99,17 @@ char *sb_format_seconds(double seconds)
         seconds *= 1000;
     return g_strdup_printf(seconds < 999.5 ? "%.3g %s" : "%.0f %s", seconds, units[unit]);
 }
+
+char *sb_markdown_text(const char *text)
+{
+    GString *markdown = g_string_new("");
+    for (; *text != '\0'; text++) {
+        if (strchr("\\`*_[]<>|&#~!$@", *text) != NULL)
+            g_string_append_c(markdown, '\\');
+        if (*text == '\n')
+            g_string_append(markdown, "<br>");
+        else
+            g_string_append_c(markdown, g_ascii_iscntrl(*text) ? ' ' : *text);
+    }
+    return g_string_free(markdown, FALSE);
+}

@@ -26,4 +26,7 @@ char *sb_path_stem(const char *path);
 /* A duration with three digits and a unit, such as "12.3 ms". */
 char *sb_format_seconds(double seconds);
 
+/* Markdown that shows exactly this text, even in a table's cell. */
+char *sb_markdown_text(const char *text);
+
 #endif

@@ -10,6 +10,8 @@ extern const sb_command sb_run_command;
 extern const sb_command sb_solve_command;
 extern const sb_command sb_emit_command;
 extern const sb_command sb_check_command;
+extern const sb_command sb_compare_command;
+extern const sb_command sb_merge_command;
 extern const sb_command sb_report_command;
 extern const sb_command sb_worker_command;
 
@@ -19,6 +21,8 @@ static const sb_command *const commands[] = {
     &sb_solve_command,
     &sb_emit_command,
     &sb_check_command,
+    &sb_compare_command,
+    &sb_merge_command,
     &sb_report_command,
     &sb_worker_command,
     /* The end. */

@@ -82,8 +82,8 @@ static sb_status resume_run(const sb_command *command, const char *folder, sb_er
     g_auto(GStrv) argv = NULL;
     SB_TRY(sb_store_resume(folder, &store, err));
     const char *line = sb_store_get(store, "command");
-    if (line == NULL || !g_str_has_prefix(line, "solvebench run") ||
-        !g_shell_parse_argv(line, NULL, &argv, NULL))
+    if (line == NULL || sb_store_get(store, "merged") != NULL ||
+        !g_str_has_prefix(line, "solvebench run") || !g_shell_parse_argv(line, NULL, &argv, NULL))
         return sb_fail(err, SB_ERR_INPUT, "%s was not made by 'solvebench run'", folder);
     sb_notice("resuming: %s", line);
     g_autofree char *again = NULL;

@@ -1,5 +1,7 @@
 #include "report/page.h"
 
+#include "base/text.h"
+
 #include "base/paths.h"
 
 #include <errno.h>
@@ -33,12 +35,8 @@ static void add_marks(sb_page *page, const char *marks)
 static void add_text(sb_page *page, const char *text)
 {
     add_html(page->html, text);
-    for (; *text != '\0'; text++) {
-        const char one[] = {*text, '\0'};
-        if (strchr("\\`*_[]<>|&#~!$@", *text) != NULL)
-            add_marks(page, "\\");
-        add_marks(page, *text == '\n' ? "<br>" : g_ascii_iscntrl(*text) ? " " : one);
-    }
+    g_autofree char *markdown = sb_markdown_text(text);
+    add_marks(page, markdown);
 }
 
 sb_status sb_page_file(const char *folder, const char *name, const char *suffix, const char *text,

@@ -108,3 +108,34 @@ sb_summary sb_entry_summary(const sb_entry *entry, const GArray *seconds)
 {
     return sb_summarise((const void *)seconds->data, sb_entry_alive(entry) ? seconds->len : 0);
 }
+
+sb_result sb_entry_result(const sb_entry *entry)
+{
+    const sb_planned *planned = entry->planned;
+    const sb_verdict *verdict = &entry->verdict;
+    sb_summary time = sb_entry_summary(entry, entry->times_s);
+    return (sb_result){
+        .name = planned->name,
+        .family = entry->group->problem->family->name,
+        .problem = entry->group->problem->name,
+        .method = planned->method,
+        .backend = planned->plugin->name,
+        .device = sb_plugin_fact(planned->plugin, "device"),
+        .precision = sb_type_name(entry->group->request.precision),
+        .options = planned->options,
+        .message = verdict->message,
+        .outcome = verdict->outcome,
+        .size = (double)entry->group->request.size,
+        .time_s = time.median,
+        .time_lo_s = time.lo,
+        .time_hi_s = time.hi,
+        .total_s = sb_entry_summary(entry, entry->totals_s).median,
+        .setup_s = entry->setup_s,
+        .compile_s = entry->compile_s,
+        .error = verdict->error,
+        .limit = verdict->limit,
+        .solved = verdict->solved,
+        .samples = entry->times_s,
+        .metrics = verdict->metrics,
+    };
+}

@@ -3,6 +3,7 @@
 #define SB_RUN_ENTRY_H
 
 #include "base/statistics.h"
+#include "report/results.h"
 #include "run/plan.h"
 
 typedef struct sb_entry {
@@ -51,5 +52,8 @@ sb_answer sb_entry_answer(const sb_entry *entry);
 
 /* All NaN unless the entry is alive: a failed case has no time. */
 sb_summary sb_entry_summary(const sb_entry *entry, const GArray *seconds);
+
+/* Its row of results.csv, which borrows from it and belongs to no run. */
+sb_result sb_entry_result(const sb_entry *entry);
 
 #endif

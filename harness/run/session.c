@@ -30,8 +30,8 @@ static char *command_line(char *const *argv)
 static sb_status begin(const sb_session *session, sb_store **store, sb_error *err)
 {
     g_autofree char *folder = session->folder != NULL ? g_strdup(session->folder) : fresh_folder();
-    SB_TRY(sb_store_create(folder, session->machine != NULL ? session->machine : g_get_host_name(),
-                           store, err));
+    SB_TRY(sb_store_create(folder, store, err));
+    sb_store_machine(*store, session->machine != NULL ? session->machine : g_get_host_name());
     g_autofree char *command = command_line(session->argv);
     sb_store_fact(*store, "command", "%s", command);
     sb_store_fact(*store, "seed", "%" PRIu64, session->plan.seed);
@@ -52,8 +52,9 @@ static sb_group remainder_of(const sb_group *group, const sb_store *store)
 {
     sb_group rest = *group;
     rest.cases = g_ptr_array_new();
+    sb_outcome unused = SB_PASS;
     for (guint i = 0; i < group->cases->len; i++)
-        if (sb_store_status(store, ((sb_planned *)group->cases->pdata[i])->name) == NULL)
+        if (!sb_store_outcome(store, ((sb_planned *)group->cases->pdata[i])->name, &unused))
             g_ptr_array_add(rest.cases, group->cases->pdata[i]);
     return rest;
 }
@@ -85,7 +86,8 @@ static sb_status run_groups(const sb_session *session, const sb_plan *plan, sb_s
         sb_display_rows(&display, contest);
         for (guint j = 0; j < contest->entries->len; j++) {
             const sb_entry *entry = contest->entries->pdata[j];
-            sb_store_entry(store, entry);
+            sb_result result = sb_entry_result(entry);
+            sb_store_result(store, &result);
             if (entry->failure == SB_ERR_INPUT && *refusal == NULL)
                 *refusal = g_strdup(entry->verdict.message);
         }
@@ -105,14 +107,11 @@ static size_t tally(const sb_plan *plan, const sb_store *store, const sb_plugin 
         const sb_group *group = plan->groups->pdata[i];
         for (guint j = 0; j < group->cases->len; j++) {
             const sb_planned *planned = group->cases->pdata[j];
-            if (plugin != NULL && planned->plugin != plugin)
-                continue;
-            for (sb_outcome outcome = 0; outcome < SB_OUTCOME_COUNT; outcome++) {
-                if (g_strcmp0(sb_store_status(store, planned->name), sb_outcome_name(outcome)) ==
-                    0) {
-                    counts[outcome]++;
-                    total++;
-                }
+            sb_outcome outcome = SB_PASS;
+            if ((plugin == NULL || planned->plugin == plugin) &&
+                sb_store_outcome(store, planned->name, &outcome)) {
+                counts[outcome]++;
+                total++;
             }
         }
     }

@@ -5,8 +5,8 @@ static const char *prefix;
 
 static const char *in_prefix(void)
 {
-    return text_of("export PATH=%s/bin:$PATH PKG_CONFIG_PATH=%s/lib/pkgconfig; cd %s; set -e", prefix,
-                   prefix, scratch_path(""));
+    return text_of("export PATH=%s/bin:$PATH PKG_CONFIG_PATH=%s/lib/pkgconfig; cd %s; set -e",
+                   prefix, prefix, scratch_path(""));
 }
 
 /* Moved after installing, so that no path from the build can be what makes it work. */
@@ -62,12 +62,12 @@ static void the_headers_are_valid_cplusplus(void **state)
 static void the_man_page_has_every_command_and_flag(void **state)
 {
     (void)state;
-    const ran *absent =
-        shell("%s; sed 's/\\\\-/-/g' %s/share/man/man1/solvebench.1 > page\n"
-              "for command in $(solvebench --help | awk '/^  [a-z]/ { print $1 }'); do\n"
-              "  for word in $command $(solvebench $command --help | grep -oE -- ' --[a-z-]+'); do\n"
-              "    grep -qw -e $word page && echo found >&2 || echo $word; done; done",
-              in_prefix(), prefix);
+    const ran *absent = shell(
+        "%s; sed 's/\\\\-/-/g' %s/share/man/man1/solvebench.1 > page\n"
+        "for command in $(solvebench --help | awk '/^  [a-z]/ { print $1 }'); do\n"
+        "  for word in $command $(solvebench $command --help | grep -oE -- ' --[a-z-]+'); do\n"
+        "    grep -qw -e $word page && echo found >&2 || echo $word; done; done",
+        in_prefix(), prefix);
     assert_string_equal(absent->out, "");
     assert_contains(absent->err, "found");
 }
@@ -96,13 +96,13 @@ static void a_source_archive_installs_and_runs_with_the_source_gone(void **state
         print_message("skipped: this is a source archive already\n");
         skip();
     }
-    const ran *result = shell(
-        "set -e; cd %s; meson dist -C %s --no-tests --allow-dirty --formats gztar >&2\n"
-        "tar -xf %s/meson-dist/solvebench-*.tar.gz; cd solvebench-*\n"
-        "meson setup b --prefix $PWD/../p -Dbuildtype=plain -Dauto_features=disabled "
-        "-Dopenmp=enabled >&2\n"
-        "meson install -C b >&2; cd ..; rm -r solvebench-*; p/bin/solvebench solve boggs",
-        scratch_path(""), build_path(""), build_path(""));
+    const ran *result =
+        shell("set -e; cd %s; meson dist -C %s --no-tests --allow-dirty --formats gztar >&2\n"
+              "tar -xf %s/meson-dist/solvebench-*.tar.gz; cd solvebench-*\n"
+              "meson setup b --prefix $PWD/../p -Dbuildtype=plain -Dauto_features=disabled "
+              "-Dopenmp=enabled >&2\n"
+              "meson install -C b >&2; cd ..; rm -r solvebench-*; p/bin/solvebench solve boggs",
+              scratch_path(""), build_path(""), build_path(""));
     assert_exit(result, 0);
     assert_string_equal(csv_cell(result->out, 0, "status"), "ok");
 }
@@ -123,7 +123,8 @@ static void the_bundle_is_small_whole_and_free_of_vendors_libraries(void **state
     const ran *loaded = shell(
         "cd %s; for problem in boggs 'uniform --size 12'; do LD_DEBUG=files LD_DEBUG_OUTPUT=log "
         "solvebench/bin/solvebench solve $problem >&2 || exit; done\n"
-        "grep -l 'file=libglib' log.* | xargs sed -n 's/.*calling init: //p' | grep '^/\\(usr/\\)\\?lib' "
+        "grep -l 'file=libglib' log.* | xargs sed -n 's/.*calling init: //p' | grep "
+        "'^/\\(usr/\\)\\?lib' "
         "| grep -vE '/(ld-linux|lib(c|m|mvec|gcc_s|stdc..)\\.so)' | sort -u",
         node);
     assert_exit(loaded, 0);

@@ -5,16 +5,16 @@
 static unsigned run_page(const char *page)
 {
     const char *folder = scratch_path("");
-    g_autoptr(GRegex) blocks =
-        g_regex_new("^(?:<!-- file: (\\S+) -->\\n+)?```(\\w*)\\n(.*?)^```$",
-                    G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GRegex) blocks = g_regex_new("^(?:<!-- file: (\\S+) -->\\n+)?```(\\w*)\\n(.*?)^```$",
+                                           G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     unsigned scripts = 0;
     for (g_regex_match(blocks, file_text(page), 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
         if (parts[1][0] != '\0') {
-            assert_true(g_file_set_contents(text_of("%s/%s", folder, parts[1]), parts[3], -1, NULL));
+            assert_true(
+                g_file_set_contents(text_of("%s/%s", folder, parts[1]), parts[3], -1, NULL));
         } else if (strcmp(parts[2], "sh") == 0) {
             assert_exit(shell("echo %s >&2; cd %s; set -ex\n%s", page, folder, parts[3]), 0);
             scripts++;

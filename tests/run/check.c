@@ -5,9 +5,12 @@ static void each_fault_fails(void **state)
 {
     (void)state;
     static const char *const faults[][2] = {
-        {"nothing", "wrong"},         {"false-success", "wrong"},
-        {"gives-up", "must solve"},   {"wobbles", "different answers"},
-        {"skips-tail", "wrong"},      {"overruns", "outside the output"},
+        {"nothing", "wrong"},
+        {"false-success", "wrong"},
+        {"gives-up", "must solve"},
+        {"wobbles", "different answers"},
+        {"skips-tail", "wrong"},
+        {"overruns", "outside the output"},
         {"declines", "solved no trial"},
     };
     assert_exit(shell("solvebench check %s --method sound", faulty_backend()), 0);

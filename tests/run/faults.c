@@ -49,11 +49,12 @@ static void each_fault_gets_its_status(void **state)
 static void a_hang_costs_one_case(void **state)
 {
     (void)state;
-    const char *csv = folder_text(
-        run_folder(1, "%s %s --method hang,hang-compiling,sound --size 8 --timeout 1 "
-                      "--compile-timeout 1",
-                   circle_problem(), faulty_backend()),
-        "results.csv");
+    const char *csv =
+        folder_text(run_folder(1,
+                               "%s %s --method hang,hang-compiling,sound --size 8 --timeout 1 "
+                               "--compile-timeout 1",
+                               circle_problem(), faulty_backend()),
+                    "results.csv");
     assert_string_equal(csv_cell(csv, 0, "status"), "timeout");
     assert_string_equal(csv_cell(csv, 1, "status"), "timeout");
     assert_contains(csv_cell(csv, 1, "message"), "in compiling");
@@ -77,8 +78,8 @@ static void success_on_a_problem_with_no_root_is_wrong(void **state)
 static void solve_prints_only_verified_answers(void **state)
 {
     (void)state;
-    const ran *wrong = shell("solvebench solve %s %s --method returns-start", circle_problem(),
-                             faulty_backend());
+    const ran *wrong =
+        shell("solvebench solve %s %s --method returns-start", circle_problem(), faulty_backend());
     assert_exit(wrong, 1);
     assert_string_equal(wrong->out, "");
     for (int in_process = 0; in_process <= 1; in_process++) {

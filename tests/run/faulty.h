@@ -11,13 +11,12 @@ static inline const char *faulty_backend(void)
 
 static inline const char *circle_problem(void)
 {
-    return scratch_file("circle.lua",
-                        "return nonlinear {\n"
-                        "  parameters = { r = uniform(1, 3) },\n"
-                        "  start = { option('from', 1), 0.5 },\n"
-                        "  residual = function(x, p)\n"
-                        "    return { x[1]^2 + x[2]^2 - p.r^2, x[1] - x[2] } end,\n"
-                        "}\n");
+    return scratch_file("circle.lua", "return nonlinear {\n"
+                                      "  parameters = { r = uniform(1, 3) },\n"
+                                      "  start = { option('from', 1), 0.5 },\n"
+                                      "  residual = function(x, p)\n"
+                                      "    return { x[1]^2 + x[2]^2 - p.r^2, x[1] - x[2] } end,\n"
+                                      "}\n");
 }
 
 #endif

@@ -110,8 +110,8 @@ static void a_named_backend_must_run_something(void **state)
 static void the_plugin_path_adds_backends(void **state)
 {
     (void)state;
-    const ran *listed =
-        shell("SOLVEBENCH_PLUGIN_PATH=/nowhere:%s solvebench list backends", build_path("tests/run"));
+    const ran *listed = shell("SOLVEBENCH_PLUGIN_PATH=/nowhere:%s solvebench list backends",
+                              build_path("tests/run"));
     assert_contains(listed->out, "faulty     usable    one CPU core");
 }
 

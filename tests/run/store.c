@@ -49,8 +49,7 @@ static void a_run_never_overwrites_another(void **state)
     assert_string_equal(folder_text(folder, "results.csv"), before);
 
     const char *line = text_of("solvebench run wood %s --size 1 --samples 1", faulty_backend());
-    const ran *twice =
-        shell("cd %s && %s >&2 && %s >&2 && ls results | wc -l", folder, line, line);
+    const ran *twice = shell("cd %s && %s >&2 && %s >&2 && ls results | wc -l", folder, line, line);
     assert_string_equal(twice->out, "2\n");
 }
 

@@ -1,4 +1,4 @@
-#include "run/store.h"
+#include "report/store.h"
 
 #include "formats/table.h"
 
@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+enum { FORMAT = 1 };
 
 /* In the order of writing: a case counts as done only once its samples and metrics are there. */
 enum { MACHINE, SAMPLES, METRICS, RESULTS, FILE_COUNT };
@@ -24,9 +26,10 @@ static const struct {
 struct sb_store {
     char *folder, *machine;
     int lock;
+    bool replacing; /* What is pending is the whole of each file. */
     char *paths[FILE_COUNT];
     GString *pending[FILE_COUNT];
-    GHashTable *facts, *statuses;
+    GHashTable *facts, *outcomes;
 };
 
 /* The lock on the folder keeps two runs, or a run and its resumption, apart. */
@@ -36,10 +39,10 @@ static sb_status open_folder(const char *folder, sb_store **out, sb_error *err)
     *out = store;
     store->folder = g_strdup(folder);
     store->facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    store->statuses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    store->outcomes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < FILE_COUNT; i++) {
         store->paths[i] = g_build_filename(folder, layout[i].name, NULL);
-        store->pending[i] = g_string_new("");
+        store->pending[i] = g_string_append_c(g_string_new(layout[i].header), '\n');
     }
     store->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (store->lock < 0)
@@ -60,13 +63,13 @@ void sb_store_free(sb_store *store)
         g_string_free(store->pending[i], TRUE);
     }
     g_hash_table_unref(store->facts);
-    g_hash_table_unref(store->statuses);
+    g_hash_table_unref(store->outcomes);
     g_free(store->folder);
     g_free(store->machine);
     g_free(store);
 }
 
-sb_status sb_store_create(const char *folder, const char *machine, sb_store **out, sb_error *err)
+sb_status sb_store_create(const char *folder, sb_store **out, sb_error *err)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return sb_fail(err, SB_ERR_INPUT, "cannot make the folder %s: %s", folder,
@@ -78,60 +81,36 @@ sb_status sb_store_create(const char *folder, const char *machine, sb_store **ou
         return sb_fail(err, SB_ERR_INPUT,
                        "%s is not empty; choose another --out, or finish its run with --resume",
                        folder);
-    store->machine = g_strdup(machine);
-    for (size_t i = 0; i < FILE_COUNT; i++)
-        g_string_printf(store->pending[i], "%s\n", layout[i].header);
-    sb_store_fact(store, "format", SB_RESULTS_FORMAT);
     *out = g_steal_pointer(&store);
-    return SB_OK;
-}
-
-/* Rewrites one file with its whole rows, less those of cases that have no result. */
-static sb_status reload(sb_store *store, size_t file, sb_error *err)
-{
-    g_auto(GStrv) columns = g_strsplit(layout[file].header, ",", -1);
-    g_autoptr(sb_table) table = NULL;
-    g_autofree size_t *at = g_new(size_t, g_strv_length(columns));
-    SB_TRY(sb_table_read(store->paths[file], SB_TABLE_LOG, (const char **)columns, &table, err));
-    SB_TRY(sb_table_only(table, (const char **)columns, err));
-    for (size_t c = 0; columns[c] != NULL; c++)
-        SB_TRY(sb_table_need(table, columns[c], &at[c], err));
-
-    g_autoptr(GString) text = g_string_new(layout[file].header);
-    g_string_append_c(text, '\n');
-    for (size_t row = 0; row < sb_table_rows(table); row++) {
-        const char *machine = sb_table_text(table, row, sb_table_find(table, "machine"));
-        const char *key = sb_table_text(table, row, sb_table_find(table, columns[1]));
-        if (store->machine == NULL)
-            store->machine = g_strdup(machine);
-        if (file == MACHINE || file == RESULTS) {
-            size_t value = sb_table_find(table, file == MACHINE ? "value" : "status");
-            g_hash_table_insert(file == MACHINE ? store->facts : store->statuses, g_strdup(key),
-                                g_strdup(sb_table_text(table, row, value)));
-        } else if (!g_hash_table_contains(store->statuses, key)) {
-            continue;
-        }
-        for (size_t c = 0; columns[c] != NULL; c++)
-            sb_csv_text(text, sb_table_text(table, row, at[c]));
-        sb_csv_end(text);
-    }
-    g_autoptr(GError) error = NULL;
-    if (!g_file_set_contents(store->paths[file], text->str, (gssize)text->len, &error))
-        return sb_fail(err, SB_ERR_FAILED, "%s", error->message);
     return SB_OK;
 }
 
 sb_status sb_store_resume(const char *folder, sb_store **out, sb_error *err)
 {
     g_autoptr(sb_store) store = NULL;
+    g_autoptr(sb_results) results = NULL;
     SB_TRY(open_folder(folder, &store, err));
-    SB_TRY(reload(store, MACHINE, err));
-    if (g_strcmp0(sb_store_get(store, "format"), SB_RESULTS_FORMAT) != 0)
-        return sb_fail(err, SB_ERR_INPUT, "%s is not a run in format " SB_RESULTS_FORMAT, folder);
-    for (size_t file = RESULTS; file > MACHINE; file--)
-        SB_TRY(reload(store, file, err));
+    SB_TRY(sb_results_read((const char *[]){folder, NULL}, &results, err));
+    if (results->runs->len != 1)
+        return sb_fail(err, SB_ERR_INPUT, "%s is not one machine's run", folder);
+    const sb_run *run = results->runs->pdata[0];
+    sb_store_machine(store, run->machine);
+    for (guint i = 0; i < run->keys->len; i++)
+        sb_store_fact(store, run->keys->pdata[i], "%s", sb_run_fact(run, run->keys->pdata[i]));
+    for (guint i = 0; i < run->cases->len; i++)
+        sb_store_result(store, run->cases->pdata[i]);
+    store->replacing = true;
     *out = g_steal_pointer(&store);
     return SB_OK;
+}
+
+void sb_store_machine(sb_store *store, const char *machine)
+{
+    g_free(store->machine);
+    store->machine = g_strdup(machine);
+    g_hash_table_remove_all(store->facts);
+    g_hash_table_remove_all(store->outcomes);
+    sb_store_fact(store, "format", "%d", FORMAT);
 }
 
 const char *sb_store_folder(const sb_store *store)
@@ -139,9 +118,12 @@ const char *sb_store_folder(const sb_store *store)
     return store->folder;
 }
 
-const char *sb_store_status(const sb_store *store, const char *name)
+bool sb_store_outcome(const sb_store *store, const char *name, sb_outcome *outcome)
 {
-    return g_hash_table_lookup(store->statuses, name);
+    void *value = NULL;
+    bool found = g_hash_table_lookup_extended(store->outcomes, name, NULL, &value);
+    *outcome = (sb_outcome)GPOINTER_TO_UINT(value);
+    return found;
 }
 
 const char *sb_store_get(const sb_store *store, const char *key)
@@ -177,54 +159,47 @@ void sb_store_fact(sb_store *store, const char *key, const char *format, ...)
     sb_csv_end(row);
 }
 
-static void add_result(sb_store *store, const sb_entry *entry)
+static void add_result(sb_store *store, const sb_result *result)
 {
-    const sb_planned *planned = entry->planned;
-    const sb_group *group = entry->group;
-    const sb_verdict *verdict = &entry->verdict;
-    GString *row = start_row(store, RESULTS, planned->name);
-    g_autofree char *size = g_strdup_printf("%" PRIu64, group->request.size);
-    const char *texts[] = {group->problem->family->name,
-                           group->problem->name,
-                           planned->method,
-                           planned->plugin->name,
-                           sb_plugin_fact(planned->plugin, "device"),
-                           sb_type_name(group->request.precision),
+    GString *row = start_row(store, RESULTS, result->name);
+    g_autofree char *size = g_strdup_printf("%.0f", result->size);
+    const char *texts[] = {result->family,
+                           result->problem,
+                           result->method,
+                           result->backend,
+                           result->device,
+                           result->precision,
                            size,
-                           planned->options,
-                           sb_outcome_name(verdict->outcome)};
+                           result->options,
+                           sb_outcome_name(result->outcome)};
     for (size_t i = 0; i < SB_COUNT(texts); i++)
         add_line(row, texts[i]);
-    sb_summary time = sb_entry_summary(entry, entry->times_s);
-    double total_s = sb_entry_summary(entry, entry->totals_s).median;
-    const double numbers[] = {time.median,    time.lo,        time.hi,
-                              total_s,        entry->setup_s, entry->compile_s,
-                              verdict->error, verdict->limit, verdict->solved};
+    const double numbers[] = {result->time_s,  result->time_lo_s, result->time_hi_s,
+                              result->total_s, result->setup_s,   result->compile_s,
+                              result->error,   result->limit,     result->solved};
     for (size_t i = 0; i < SB_COUNT(numbers); i++)
         sb_csv_number(row, numbers[i]);
-    add_line(row, verdict->message);
+    add_line(row, result->message);
     sb_csv_end(row);
 }
 
-void sb_store_entry(sb_store *store, const sb_entry *entry)
+void sb_store_result(sb_store *store, const sb_result *result)
 {
-    const char *name = entry->planned->name;
-    for (guint i = 0; i < entry->times_s->len; i++) {
-        GString *row = start_row(store, SAMPLES, name);
+    for (guint i = 0; i < result->samples->len; i++) {
+        GString *row = start_row(store, SAMPLES, result->name);
         sb_csv_number(row, i + 1);
-        sb_csv_number(row, g_array_index(entry->times_s, double, i));
+        sb_csv_number(row, g_array_index(result->samples, double, i));
         sb_csv_end(row);
     }
-    for (guint i = 0; i < entry->verdict.metrics->len; i++) {
-        const sb_setting *metric = &g_array_index(entry->verdict.metrics, sb_setting, i);
-        GString *row = start_row(store, METRICS, name);
+    for (guint i = 0; i < result->metrics->len; i++) {
+        const sb_setting *metric = &g_array_index(result->metrics, sb_setting, i);
+        GString *row = start_row(store, METRICS, result->name);
         add_line(row, metric->name);
         sb_csv_number(row, metric->value);
         sb_csv_end(row);
     }
-    add_result(store, entry);
-    g_hash_table_insert(store->statuses, g_strdup(name),
-                        g_strdup(sb_outcome_name(entry->verdict.outcome)));
+    add_result(store, result);
+    g_hash_table_insert(store->outcomes, g_strdup(result->name), GUINT_TO_POINTER(result->outcome));
 }
 
 /* Appends all of the text or, on a full disk, none of it. Returns errno, or 0. */
@@ -250,12 +225,18 @@ static int append(const char *path, const GString *text)
 sb_status sb_store_commit(sb_store *store, sb_error *err)
 {
     for (size_t i = 0; i < FILE_COUNT; i++) {
-        int problem = append(store->paths[i], store->pending[i]);
+        const GString *text = store->pending[i];
+        g_autoptr(GError) error = NULL;
+        if (store->replacing &&
+            !g_file_set_contents(store->paths[i], text->str, (gssize)text->len, &error))
+            return sb_fail(err, SB_ERR_FAILED, "%s", error->message);
+        int problem = store->replacing ? 0 : append(store->paths[i], text);
         if (problem != 0)
             return sb_fail(err, SB_ERR_FAILED,
                            "cannot write %s: %s; 'solvebench run --resume %s' finishes the run",
                            store->paths[i], g_strerror(problem), store->folder);
         g_string_truncate(store->pending[i], 0);
     }
+    store->replacing = false;
     return SB_OK;
 }

@@ -1,0 +1,152 @@
+/* The statistics of a comparison. docs/ci.md gives the rule and its measured error rates. */
+#include "report/compare.h"
+
+#include "base/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The chance of a false alarm in a whole comparison, and of one case being within the threshold. */
+static const double FALSE_ALARMS = 0.01;
+static const double BEYOND_DOUBT = 0.05;
+/* Noise between processes, as a standard deviation of the log of a ratio: the least believed,
+ * and what is assumed when there are too few cases to estimate it. */
+static const double LEAST_NOISE = 0.02;
+static const double ASSUMED_NOISE = 0.04;
+static const double LONE_SAMPLE_NOISE = 0.25;
+enum { CASES_FOR_AN_ESTIMATE = 10 };
+/* Backends round differently, and so do not solve exactly the same items. */
+static const double SOLVED_SLACK_ACROSS = 0.01;
+
+const char *sb_change_name(sb_change change)
+{
+    static const char *const names[SB_CHANGE_COUNT] = {
+        "stopped passing", "missing", "solved fewer", "slower", "too noisy to tell",
+        "still failing",   "new",     "fixed",        "faster", "same"};
+    return names[change];
+}
+
+/* The z that a standard normal exceeds with this probability. */
+static double normal_quantile(double tail)
+{
+    double lo = 0;
+    double hi = 10;
+    for (int i = 0; i < 40; i++) {
+        double middle = (lo + hi) / 2;
+        if (erfc(middle / G_SQRT2) / 2 > tail)
+            lo = middle;
+        else
+            hi = middle;
+    }
+    return lo;
+}
+
+typedef struct estimate {
+    double log_time, noise;
+} estimate;
+
+/* Interference only ever adds time, so the quick end of the samples is what repeats from run to
+ * run. The gap from the quickest to the lower quartile shows how well that end is known. */
+static estimate estimate_time(const sb_result *result)
+{
+    size_t count = result->samples->len;
+    if (count == 0) {
+        double width = log(result->time_hi_s / result->time_lo_s);
+        return (estimate){log(result->time_s), isnan(width) ? LONE_SAMPLE_NOISE : width / 4};
+    }
+    g_autofree double *sorted = g_memdup2(result->samples->data, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, sb_compare_reals);
+    if (count < SB_INTERVAL_SAMPLES)
+        return (estimate){log(sorted[0]), LONE_SAMPLE_NOISE / (double)count};
+    return (estimate){log(sorted[0]), log(sorted[(count + 2) / 4] / sorted[0]) / 2};
+}
+
+static sb_change change_of_status(const sb_result *before, const sb_result *after)
+{
+    if (after == NULL)
+        return before->outcome == SB_UNSUPPORTED ? SB_CHANGE_SAME : SB_CHANGE_MISSING;
+    if (before == NULL || before->outcome == SB_UNSUPPORTED) {
+        if (sb_outcome_fails(after->outcome))
+            return SB_CHANGE_BROKEN;
+        return after->outcome == SB_UNSUPPORTED ? SB_CHANGE_SAME : SB_CHANGE_NEW;
+    }
+    if (sb_outcome_fails(before->outcome))
+        return sb_outcome_timed(after->outcome) ? SB_CHANGE_FIXED : SB_CHANGE_STILL_FAILING;
+    if (!sb_outcome_timed(after->outcome))
+        return SB_CHANGE_BROKEN;
+    double slack = strcmp(before->backend, after->backend) != 0 ? SOLVED_SLACK_ACROSS : 1e-9;
+    if (after->solved < before->solved - slack)
+        return SB_CHANGE_SOLVED_FEWER;
+    bool within_slack = after->outcome == SB_UNSOLVED && after->solved < before->solved;
+    if (before->outcome == SB_PASS && after->outcome != SB_PASS && !within_slack)
+        return SB_CHANGE_BROKEN;
+    /* Solving more is worth more time. */
+    return after->solved > before->solved + SOLVED_SLACK_ACROSS ? SB_CHANGE_FIXED : SB_CHANGE_SAME;
+}
+
+/* How much one backend's cases scatter about their common change: most of them have not changed,
+ * so this is the noise between processes, which no single run's samples can show. */
+static double noise_between_runs(const GArray *pairs, const char *backend)
+{
+    g_autoptr(GArray) ratios = g_array_new(FALSE, FALSE, sizeof(double));
+    for (guint i = 0; i < pairs->len; i++) {
+        const sb_pair *pair = &g_array_index(pairs, sb_pair, i);
+        if (!isfinite(pair->log_ratio) || strcmp(pair->after->backend, backend) != 0)
+            continue;
+        /* Between two backends the scatter is real, not noise. */
+        if (strcmp(pair->before->backend, backend) == 0)
+            g_array_append_val(ratios, pair->log_ratio);
+    }
+    if (ratios->len < CASES_FOR_AN_ESTIMATE)
+        return ASSUMED_NOISE;
+    double *values = (void *)ratios->data;
+    double centre = sb_summarise(values, ratios->len).median;
+    for (guint i = 0; i < ratios->len; i++)
+        values[i] = fabs(values[i] - centre);
+    return fmax(LEAST_NOISE, 1.4826 * sb_summarise(values, ratios->len).median);
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    const sb_pair *first = a;
+    const sb_pair *second = b;
+    if (first->change != second->change)
+        return (int)first->change - (int)second->change;
+    return sb_compare_reals(&second->log_ratio, &first->log_ratio);
+}
+
+void sb_pairs_judge(GArray *pairs, double threshold)
+{
+    size_t timed = 0;
+    for (guint i = 0; i < pairs->len; i++) {
+        sb_pair *pair = &g_array_index(pairs, sb_pair, i);
+        pair->change = change_of_status(pair->before, pair->after);
+        if (pair->change != SB_CHANGE_SAME || pair->before == NULL || pair->after == NULL ||
+            !sb_outcome_timed(pair->after->outcome))
+            continue;
+        estimate before = estimate_time(pair->before);
+        estimate after = estimate_time(pair->after);
+        pair->log_ratio = after.log_time - before.log_time;
+        pair->noise = hypot(before.noise, after.noise);
+        timed++;
+    }
+
+    double sure = normal_quantile(BEYOND_DOUBT);
+    double sure_among_all = normal_quantile(FALSE_ALARMS / (double)MAX(timed, 1));
+    g_autoptr(GArray) between = sb_metrics_new();
+    for (guint i = 0; i < pairs->len; i++) {
+        sb_pair *pair = &g_array_index(pairs, sb_pair, i);
+        if (pair->after == NULL || !isfinite(pair->log_ratio))
+            continue;
+        const char *backend = pair->after->backend;
+        if (isnan(sb_metrics_get(between, backend)))
+            sb_metrics_set(between, backend, noise_between_runs(pairs, backend));
+        pair->noise = hypot(pair->noise, sb_metrics_get(between, backend));
+        double needed = fmax(log1p(threshold) + sure * pair->noise, sure_among_all * pair->noise);
+        if (fabs(pair->log_ratio) > needed)
+            pair->change = pair->log_ratio > 0 ? SB_CHANGE_SLOWER : SB_CHANGE_FASTER;
+        else if (pair->log_ratio + sure * pair->noise > log1p(threshold))
+            pair->change = SB_CHANGE_NOISY;
+    }
+    g_array_sort(pairs, worst_first);
+}

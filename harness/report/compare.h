@@ -1,0 +1,51 @@
+/* Tells what got wrong or slower between two runs, and what is only noise. */
+#ifndef SB_REPORT_COMPARE_H
+#define SB_REPORT_COMPARE_H
+
+#include "report/results.h"
+
+/* From worst to best. */
+typedef enum sb_change {
+    SB_CHANGE_BROKEN,
+    SB_CHANGE_MISSING,
+    SB_CHANGE_SOLVED_FEWER,
+    SB_CHANGE_SLOWER,
+    SB_CHANGE_NOISY, /* A slow-down past the threshold is neither shown nor ruled out. */
+    SB_CHANGE_STILL_FAILING,
+    SB_CHANGE_NEW,
+    SB_CHANGE_FIXED,
+    SB_CHANGE_FASTER,
+    SB_CHANGE_SAME,
+    SB_CHANGE_COUNT
+} sb_change;
+
+const char *sb_change_name(sb_change change);
+
+static inline bool sb_change_regresses(sb_change change)
+{
+    return change <= SB_CHANGE_SLOWER;
+}
+
+typedef struct sb_pair {
+    const sb_result *before, *after; /* One may be NULL. */
+    sb_change change;
+    double log_ratio; /* Of the new time to the old; NaN unless both have one. */
+    double noise;     /* Its standard deviation. */
+} sb_pair;
+
+/* Matches cases by name or, given two backends, the first's cases with the second's. Returns an
+ * array of sb_pair that has yet to be judged. */
+GArray *sb_pairs_match(const sb_results *before, const sb_results *after,
+                       const char *const backends[2]);
+
+/* The two backends that a comparison across backends most plainly means. */
+sb_status sb_pairs_guess_backends(const sb_results *before, const sb_results *after,
+                                  const char *backends[2], sb_error *err);
+
+/* Sentences on how the machines, devices, seeds and problem files of the pairs differ. */
+GPtrArray *sb_pairs_differences(const GArray *pairs);
+
+/* Sets each change, and sorts the worst first. threshold is a fraction, such as 0.1. */
+void sb_pairs_judge(GArray *pairs, double threshold);
+
+#endif

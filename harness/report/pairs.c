@@ -1,0 +1,124 @@
+/* Which case of one run answers to which of another. */
+#include "report/compare.h"
+
+#include <math.h>
+
+static bool is_repeated(const sb_results *results, const char *name)
+{
+    unsigned count = 0;
+    for (guint i = 0; i < results->runs->len; i++)
+        count += sb_run_case(results->runs->pdata[i], name) != NULL;
+    return count > 1;
+}
+
+/* The machine counts only where a folder has the case from more than one. */
+static char *key_of(const sb_result *result, const sb_results *before, const sb_results *after,
+                    bool across)
+{
+    bool repeated = is_repeated(before, result->name) || is_repeated(after, result->name);
+    const char *machine = repeated ? result->run->machine : "";
+    if (!across)
+        return g_strjoin("\n", machine, result->name, NULL);
+    return g_strdup_printf("%s\n%s/%s/%s/%s/%.0f/%s", machine, result->family, result->problem,
+                           result->method, result->precision, result->size, result->options);
+}
+
+GArray *sb_pairs_match(const sb_results *before, const sb_results *after,
+                       const char *const backends[2])
+{
+    GArray *pairs = g_array_new(FALSE, FALSE, sizeof(sb_pair));
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int side = 0; side < 2; side++) {
+        const GPtrArray *cases = side == 0 ? before->cases : after->cases;
+        for (guint i = 0; i < cases->len; i++) {
+            const sb_result *result = cases->pdata[i];
+            if (backends != NULL && strcmp(result->backend, backends[side]) != 0)
+                continue;
+            g_autofree char *key = key_of(result, before, after, backends != NULL);
+            void *place = NULL;
+            if (side == 1 && g_hash_table_lookup_extended(places, key, NULL, &place)) {
+                g_array_index(pairs, sb_pair, GPOINTER_TO_UINT(place)).after = result;
+                continue;
+            }
+            sb_pair pair = {side == 0 ? result : NULL, side == 1 ? result : NULL, SB_CHANGE_SAME,
+                            (double)NAN, (double)NAN};
+            g_hash_table_insert(places, g_steal_pointer(&key), GUINT_TO_POINTER(pairs->len));
+            g_array_append_val(pairs, pair);
+        }
+    }
+    return pairs;
+}
+
+static bool has_backend(const sb_results *results, const char *backend)
+{
+    for (guint i = 0; results != NULL && i < results->cases->len; i++)
+        if (strcmp(((const sb_result *)results->cases->pdata[i])->backend, backend) == 0)
+            return true;
+    return false;
+}
+
+/* The one backend that is no peer and that `other` lacks; NULL if there are none or several. */
+static const char *sole_backend(const sb_results *results, const sb_results *other)
+{
+    const char *found = NULL;
+    for (guint i = 0; i < results->cases->len; i++) {
+        const sb_result *result = results->cases->pdata[i];
+        if (g_strcmp0(found, result->backend) == 0 ||
+            g_strcmp0(sb_run_backend_fact(result->run, result->backend, "peer"), "1") == 0 ||
+            has_backend(other, result->backend))
+            continue;
+        if (found != NULL)
+            return NULL;
+        found = result->backend;
+    }
+    return found;
+}
+
+sb_status sb_pairs_guess_backends(const sb_results *before, const sb_results *after,
+                                  const char *backends[2], sb_error *err)
+{
+    for (int side = 0; side < 2; side++) {
+        const sb_results *own = side == 0 ? before : after;
+        backends[side] = sole_backend(own, side == 0 ? after : before);
+        if (backends[side] == NULL)
+            backends[side] = sole_backend(own, NULL);
+        if (backends[side] == NULL)
+            return sb_fail(err, SB_ERR_INPUT,
+                           "it is not clear which backends to pair; name them with --backend A,B");
+    }
+    return SB_OK;
+}
+
+static void note_difference(GPtrArray *notes, const char *what, const char *before,
+                            const char *after)
+{
+    if (before == NULL || after == NULL || strcmp(before, after) == 0)
+        return;
+    char *note = g_strdup_printf("%s differs: %.80s, then %.80s", what, before, after);
+    if (g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
+        g_free(note);
+    else
+        g_ptr_array_add(notes, note);
+}
+
+GPtrArray *sb_pairs_differences(const GArray *pairs)
+{
+    static const char *const facts[] = {"cpu", "cpu_threads", "os", "compiler", "seed"};
+    GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < pairs->len; i++) {
+        const sb_result *a = g_array_index(pairs, sb_pair, i).before;
+        const sb_result *b = g_array_index(pairs, sb_pair, i).after;
+        if (a == NULL || b == NULL)
+            continue;
+        note_difference(notes, "the machine", a->run->machine, b->run->machine);
+        note_difference(notes, "the device", a->device, b->device);
+        note_difference(notes, "the driver", sb_run_backend_fact(a->run, a->backend, "driver"),
+                        sb_run_backend_fact(b->run, b->backend, "driver"));
+        for (size_t f = 0; f < SB_COUNT(facts); f++)
+            note_difference(notes, facts[f], sb_run_fact(a->run, facts[f]),
+                            sb_run_fact(b->run, facts[f]));
+        g_autofree char *hash = g_strdup_printf("problem.%s.sha256", a->problem);
+        note_difference(notes, hash, sb_run_fact(a->run, hash), sb_run_fact(b->run, hash));
+    }
+    return notes;
+}

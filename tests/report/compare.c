@@ -1,0 +1,203 @@
+/* compare and merge, on run folders with known times and known noise. */
+#include "base/random.h"
+#include "run/faulty.h"
+
+typedef struct invented {
+    const char *machine, *backend; /* "m" and "openmp" if NULL. */
+    size_t cases;
+    uint64_t seed;
+    double noise;      /* Between processes. */
+    double slow_down;  /* Of every case. */
+    size_t odd;        /* A case, from 1, that has the following instead. */
+    double odd_factor; /* 0 leaves its time alone. */
+    const char *odd_status;
+    double odd_solved;
+} invented;
+
+static const char *invent(invented run)
+{
+    const char *folder = scratch_path("");
+    const char *machine = run.machine != NULL ? run.machine : "m";
+    const char *backend = run.backend != NULL ? run.backend : "openmp";
+    g_autoptr(GString) results = g_string_new(
+        "machine,case,family,problem,method,backend,precision,size,options,status,time_s,solved\n");
+    g_autoptr(GString) samples = g_string_new("machine,case,round,time_s\n");
+    for (size_t i = 1; i <= run.cases; i++) {
+        bool odd = i == run.odd;
+        double time = 1e-3 * (double)i * (1 + run.slow_down) *
+                      exp(run.noise * sb_random_normal(run.seed, 0, i)) *
+                      (odd && run.odd_factor > 0 ? run.odd_factor : 1);
+        const char *name = text_of("f/p|_%zu/m/%s/f64/8/", i, backend);
+        g_string_append_printf(results, "%s,%s,f,p|_%zu,m,%s,f64,8,,%s,%.9g,%g\n", machine, name, i,
+                               backend, odd && run.odd_status != NULL ? run.odd_status : "pass",
+                               time, odd && run.odd_solved > 0 ? run.odd_solved : 1);
+        for (size_t round = 1; round <= 12; round++)
+            g_string_append_printf(samples, "%s,%s,%zu,%.9g\n", machine, name, round,
+                                   time * (1 - 0.03 * log(1 - sb_random_unit(run.seed, i, round))));
+    }
+    assert_true(g_file_set_contents_full(text_of("%s/results.csv", folder), results->str, -1,
+                                         G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    assert_true(g_file_set_contents_full(text_of("%s/samples.csv", folder), samples->str, -1,
+                                         G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    return folder;
+}
+
+static const ran *compare(invented before, invented after, const char *flags)
+{
+    return shell("solvebench compare %s %s %s", invent(before), invent(after), flags);
+}
+
+static void noise_raises_no_alarm_and_hides_no_slow_down(void **state)
+{
+    (void)state;
+    int alarms = 0;
+    int caught = 0;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        invented before = {.cases = 200, .seed = seed, .noise = 0.025};
+        invented after = {.cases = 200, .seed = 100 + seed, .noise = 0.025};
+        alarms += compare(before, after, "")->status != 0;
+        after.odd = 1 + seed;
+        after.odd_factor = 1.3;
+        caught += compare(before, after, "")->status == 1;
+    }
+    assert_in_range(alarms, 0, 1);
+    assert_in_range(caught, 19, 20);
+}
+
+static void a_slow_down_of_everything_is_no_noise(void **state)
+{
+    (void)state;
+    invented before = {.cases = 30, .seed = 1};
+    invented after = {.cases = 30, .seed = 2, .slow_down = 0.3};
+    assert_contains(compare(before, after, "")->out, "30 cases, 30 slower");
+    assert_exit(compare(before, after, "--threshold 40"), 0);
+    assert_contains(compare(after, before, "")->out, "30 cases, 30 faster");
+}
+
+static void too_much_noise_is_said_and_fails_only_when_strict(void **state)
+{
+    (void)state;
+    invented before = {.cases = 50, .seed = 1, .noise = 0.2};
+    invented after = {.cases = 50, .seed = 2, .noise = 0.2};
+    const ran *lenient = compare(before, after, "");
+    assert_exit(lenient, 0);
+    assert_contains(lenient->out, "too noisy to tell");
+    assert_exit(compare(before, after, "--strict"), 1);
+}
+
+static void changes_of_status_are_judged(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *before, *after;
+        double solved_before, solved_after;
+        const char *verdict;
+        int status;
+    } changes[] = {
+        {"pass", "wrong", 1, 1, "1 stopped passing", 1},
+        {"pass", "unsupported", 1, 1, "1 stopped passing", 1},
+        {"pass", "inconclusive", 1, 1, "1 stopped passing", 1},
+        {"pass", "unsolved", 1, 0.9999, "1 solved fewer", 1},
+        {"unsolved", "unsolved", 0.9, 0.8, "1 solved fewer", 1},
+        {"unsolved", "crash", 0.9, 1, "1 stopped passing", 1},
+        {"unsolved", "unsolved", 0.9, 0.9, "3 same", 0},
+        {"crash", "pass", 1, 1, "1 fixed", 0},
+        {"crash", "wrong", 1, 1, "1 still failing", 0},
+    };
+    for (size_t i = 0; i < SB_COUNT(changes); i++) {
+        invented before = {.cases = 3, .odd = 2, .odd_status = changes[i].before};
+        invented after = {.cases = 3, .odd = 2, .odd_status = changes[i].after};
+        before.odd_solved = changes[i].solved_before;
+        after.odd_solved = changes[i].solved_after;
+        const ran *result = compare(before, after, "");
+        assert_exit(result, changes[i].status);
+        assert_contains(result->out, changes[i].verdict);
+    }
+    assert_exit(compare((invented){.cases = 3}, (invented){.cases = 2}, ""), 1);
+    assert_exit(compare((invented){.cases = 2}, (invented){.cases = 3}, ""), 0);
+    assert_exit(compare((invented){.cases = 0}, (invented){.cases = 3}, ""), 2);
+}
+
+static void vendors_are_paired_and_machines_told_apart(void **state)
+{
+    (void)state;
+    invented nvidia = {.machine = "a", .backend = "cuda", .cases = 3};
+    invented amd = {.machine = "b", .backend = "hip", .cases = 3, .odd = 2, .odd_factor = 2};
+    assert_contains(compare(nvidia, amd, "")->out, "3 missing");
+    const ran *across = compare(nvidia, amd, "--across backend --markdown");
+    assert_exit(across, 1);
+    assert_contains(across->out, "| slower | f/p\\|\\_2/m/hip/f64/8/ |");
+    assert_contains(across->out, "1 slower, 2 same");
+    assert_contains(across->err, "the machine differs: a, then b");
+}
+
+static const char *shard(const char *problem, const char *part, const char *more)
+{
+    return run_folder(0, "%s %s --size 1,2,3,4 --shard %s %s", problem, faulty_backend(), part,
+                      more);
+}
+
+static const ran *merge(const char *folders, const char *out)
+{
+    return shell("solvebench merge %s --out %s", folders, out);
+}
+
+static void shards_merge_into_the_whole_plan(void **state)
+{
+    (void)state;
+    const char *problem = circle_problem();
+    const char *first = shard(problem, "1/3", "--machine a");
+    const char *second = shard(problem, "2/3", "--machine b");
+    const char *third = shard(problem, "3/3", "--machine a");
+    const char *merged = scratch_path("merged");
+
+    const ran *gap = merge(first, merged);
+    assert_exit(gap, 2);
+    assert_contains(gap->err, "shards: 2/3 3/3");
+    const char *partial = scratch_path("partial");
+    assert_exit(merge(text_of("%s %s --partial", first, third), partial), 0);
+    assert_exit(merge(text_of("%s %s", partial, second), merged), 0);
+    assert_int_equal(csv_rows(folder_text(merged, "samples.csv")), 4);
+    assert_string_equal(shell("tail -qn +2 %s/results.csv | sort", merged)->out,
+                        shell("tail -qn +2 %s/results.csv %s/results.csv %s/results.csv | sort",
+                              first, second, third)
+                            ->out);
+
+    const char *whole = run_folder(0, "%s %s --size 1,2,3,4", problem, faulty_backend());
+    const char *verdicts = shell("solvebench compare %s %s", whole, merged)->out;
+    assert_contains(verdicts, "4 cases");
+    assert_null(strstr(verdicts, "missing"));
+}
+
+static void conflicts_are_refused(void **state)
+{
+    (void)state;
+    const char *problem = circle_problem();
+    const char *first = shard(problem, "1/2", "");
+    const char *unfinished = shard(problem, "2/2", "");
+    assert_exit(shell("sed -i /complete/d %s/machine.csv", unfinished), 0);
+    const char *const refusals[][2] = {{shard(problem, "1/2", ""), "both have"},
+                                       {shard(problem, "2/2", "--seed 2 --machine b"), "seed"},
+                                       {unfinished, "did not finish"}};
+    for (size_t i = 0; i < SB_COUNT(refusals); i++) {
+        const char *merged = scratch_path("merged");
+        const ran *result = merge(text_of("%s %s", first, refusals[i][0]), merged);
+        assert_exit(result, 2);
+        assert_contains(result->err, refusals[i][1]);
+        assert_false(g_file_test(merged, G_FILE_TEST_EXISTS));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(noise_raises_no_alarm_and_hides_no_slow_down),
+        cmocka_unit_test(a_slow_down_of_everything_is_no_noise),
+        cmocka_unit_test(too_much_noise_is_said_and_fails_only_when_strict),
+        cmocka_unit_test(changes_of_status_are_judged),
+        cmocka_unit_test(vendors_are_paired_and_machines_told_apart),
+        cmocka_unit_test(shards_merge_into_the_whole_plan),
+        cmocka_unit_test(conflicts_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
