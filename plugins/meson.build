@@ -14,10 +14,10 @@ kernel_files = files(
   'kernels/prelude/common.h', 'kernels/prelude/cpu.h', 'kernels/prelude/cuda.h',
   'kernels/prelude/derived.h', 'kernels/prelude/lanes.h', 'kernels/prelude/lanes-avx512.h',
   'kernels/prelude/lanes-generic.h', 'kernels/prelude/one-lane.h', 'kernels/prelude/opencl.h',
-  'kernels/tape.h')
+  'kernels/peaks.h', 'kernels/tape.h')
 driver_sources = files('common/drivers.c')
 
-# What a family needs in one backend alone. A dependency that is not found disables that backend.
+# What a family needs in one backend alone.
 openmp_sources = []
 openmp_deps = []
 opencl_sources = []
@@ -43,9 +43,20 @@ cuda_lib_dirs = [cuda_root / 'lib64', cuda_root / 'lib']
 embedded = custom_target('embedded', input: kernel_files, output: 'embedded.c',
   command: [find_program('common/embed'), '@INPUT@'], capture: true)
 
-backend_library = static_library('backend', embedded, driver_sources,
-  'common/backend.c', 'common/job.c', 'common/session.c', 'common/source.c',
+backend_core = static_library('backend', embedded,
+  'common/backend.c', 'common/job.c', 'common/nvml.c', 'common/peaks.c', 'common/session.c',
+  'common/source.c',
+  c_args: strict, dependencies: peer_support, gnu_symbol_visibility: 'hidden')
+drivers = static_library('drivers', driver_sources,
   c_args: strict, dependencies: peer_support, gnu_symbol_visibility: 'hidden')
 
+gpu_sources = files('common/gpu/compile.c', 'common/gpu/device.c')
+nvidia_sources = files('common/gpu/nvidia.c')
+
+backend_kwargs = plugin_kwargs + {'c_args': strict, 'link_whole': [backend_core, drivers]}
+
+# The tests link with each NAME_device too.
 subdir('openmp')
 subdir('opencl')
+subdir('cuda')
+subdir('hip')

@@ -81,6 +81,9 @@ static sb_status prepare(void *handle, sb_error *err)
 static sb_status clear(void *handle, sb_error *err)
 {
     sb_job *job = handle;
+    /* After the first run, which may still be compiling, and before the outputs are wiped. */
+    if (job->session->nvml && job->seen.runs == 1)
+        sb_nvml_measure_energy(job->session->nvml, job);
     sb_job_clear_mirrors(job);
     return finish(job, job->driver->clear, err);
 }
@@ -108,12 +111,16 @@ static sb_status flush_cache(void *handle, sb_error *err)
         job->status = sb_device_alloc(job->device, eviction, NULL, &job->error);
     }
     sb_job_fill(job, eviction, 0, eviction->bytes, 0x5a);
+    /* The last untimed moment before a run, with the device busy. */
+    if (job->session->nvml && job->seen.runs > 0)
+        sb_nvml_sample(job->session->nvml, job);
     return finish(job, NULL, err);
 }
 
 static sb_status run(void *handle, double *device_time_s, sb_error *err)
 {
     sb_job *job = handle;
+    job->seen.runs++;
     job->status = sb_device_timer_start(job->device, &job->error);
     if (sb_job_ok(job))
         job->driver->run(job);
@@ -152,6 +159,11 @@ static sb_status emit(const sb_host *host, const sb_case *spec, const char *arch
     if (sb_job_ok(job))
         host->print(host, arch ? report->str : text);
     return sb_job_result(job, err);
+}
+
+static sb_status measure_peaks(void *device, sb_peaks *peaks, sb_error *err)
+{
+    return sb_session_measure_peaks(device, peaks, err);
 }
 
 static sb_method describe(const sb_driver *driver, const sb_driver_method *row, char *options)
@@ -204,6 +216,7 @@ const sb_backend *solvebench_backend(void)
         .flush_cache = sb_this_platform.kind == SB_KIND_GPU ? flush_cache : NULL,
         .follow_up = follow_up,
         .emit = emit,
+        .measure_peaks = measure_peaks,
     };
     return &backend;
 }

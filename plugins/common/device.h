@@ -78,6 +78,9 @@ typedef struct sb_arg {
 
 enum { SB_MAX_ARGS = 24 };
 
+/* A larger work-group needs a GROUP_KERNEL, whose size the compiler knows. */
+#define SB_LARGEST_PLAIN_GROUP 256
+
 typedef struct sb_launch {
     const char *kernel;
     uint64_t work_items; /* Not 0. A GPU rounds it up to whole groups. */

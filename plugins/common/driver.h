@@ -38,6 +38,10 @@ typedef struct sb_job {
     GArray *tape_words;
     GPtrArray *buffers;
     GHashTable *mirrors;
+    struct {
+        unsigned runs, sm_clock_mhz, memory_clock_mhz;
+        uint64_t throttle_reasons;
+    } seen;
 } sb_job;
 
 typedef struct sb_driver_method {
@@ -67,7 +71,8 @@ struct sb_driver {
     void (*clear)(sb_job *job);
     void (*upload)(sb_job *job);
     void (*download)(sb_job *job);
-    /* Queues the work. The backend times it and waits for it. */
+    /* Queues the work. The backend times it and waits for it. To measure energy it is repeated
+     * with no other hook between, so it resets its own counters and leaves the inputs alone. */
     void (*run)(sb_job *job);
     /* The second stage. The backend downloads every output mirror again after it. */
     void (*follow_up)(sb_job *job);

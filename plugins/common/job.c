@@ -1,6 +1,8 @@
 /* A job's errors, buffers and launches. */
 #include "common/session.h"
 
+#include <time.h>
+
 void sb_job_fail(sb_job *job, sb_status status, const char *format, ...)
 {
     if (!sb_job_ok(job))
@@ -126,6 +128,30 @@ void sb_job_wait(sb_job *job)
 {
     if (sb_job_ok(job))
         job->status = sb_device_wait(job->device, &job->error);
+}
+
+double sb_clock_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+double sb_job_start_timer(sb_job *job)
+{
+    sb_job_wait(job);
+    const double started = sb_clock_s();
+    if (sb_job_ok(job))
+        job->status = sb_device_timer_start(job->device, &job->error);
+    return started;
+}
+
+double sb_job_stop_timer(sb_job *job, double started)
+{
+    double seconds = 0;
+    if (sb_job_ok(job))
+        job->status = sb_device_timer_stop(job->device, &seconds, &job->error);
+    return seconds > 0 ? seconds : sb_clock_s() - started;
 }
 
 /* The array's mirror if it is a separate copy, or NULL. */

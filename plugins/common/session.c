@@ -18,6 +18,7 @@ sb_status sb_session_open(const sb_host *host, const char *selector, sb_session 
     const sb_status status = sb_device_open(host, selector, &opened.device, &opened.traits, err);
     if (status != SB_OK)
         return status;
+    opened.nvml = sb_nvml_open(host, sb_device_nvml_address(opened.device));
     opened.programs = g_ptr_array_new();
     *session = g_memdup2(&opened, sizeof opened);
     return SB_OK;
@@ -29,6 +30,7 @@ void sb_session_close(sb_session *session)
         return;
     if (session->eviction.native)
         sb_device_free(session->device, &session->eviction);
+    sb_nvml_close(session->nvml);
     sb_device_close(session->device);
     g_ptr_array_unref(session->programs);
     g_free(session);

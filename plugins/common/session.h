@@ -3,11 +3,13 @@
 #define SB_COMMON_SESSION_H
 
 #include "common/driver.h"
+#include "common/nvml.h"
 
 struct sb_session {
     const sb_host *host;
     sb_device *device; /* NULL under `emit`. */
     sb_traits traits;
+    sb_nvml *nvml;       /* Or NULL. */
     GPtrArray *programs; /* Those of the live jobs. */
     sb_buffer eviction;  /* Allocated by the first flush. */
 };
@@ -30,6 +32,12 @@ sb_status sb_job_result(const sb_job *job, sb_error *err);
 char *sb_job_program_text(sb_job *job);
 /* Compiles it, unless a live job has the same one, and uploads the tapes. */
 void sb_job_compile(sb_job *job);
+
+/* The host's monotonic clock. */
+double sb_clock_s(void);
+/* Stopping takes what starting returned, and gives the device's time, or else the host's. */
+double sb_job_start_timer(sb_job *job);
+double sb_job_stop_timer(sb_job *job, double started);
 
 void sb_job_clear_mirrors(sb_job *job);
 void sb_job_upload_mirrors(sb_job *job);

@@ -166,6 +166,15 @@ sb_status sb_device_copy(sb_device *device, const sb_buffer *to, size_t to_offse
                            "copying on the device", err);
 }
 
+/* HIP depends on it, and this is where a kernel is tested without a GPU. */
+static bool has_fixed_group(const sb_device *device, cl_kernel kernel)
+{
+    size_t size[3] = {0};
+    (void)clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                   sizeof size, size, NULL);
+    return size[0] > 0;
+}
+
 sb_status sb_device_launch(sb_device *device, sb_program *program, const sb_launch *launch,
                            sb_error *err)
 {
@@ -178,6 +187,9 @@ sb_status sb_device_launch(sb_device *device, sb_program *program, const sb_laun
                            launch->kernel, code);
         g_hash_table_insert(program->kernels, g_strdup(launch->kernel), kernel);
     }
+    if (launch->group > SB_LARGEST_PLAIN_GROUP && !has_fixed_group(device, kernel))
+        return sb_fail(err, SB_ERR_FAILED, "groups of %u need %s to be a GROUP_KERNEL",
+                       launch->group, launch->kernel);
     for (cl_uint i = 0; i < launch->arg_count && code == CL_SUCCESS; i++)
         code = clSetKernelArg(kernel, i, launch->args[i].bytes, &launch->args[i].value);
 

@@ -1,10 +1,7 @@
-usable = get_option('openmp').allowed()
-foreach needed : openmp_deps
-  usable = usable and needed.found()
-endforeach
-
-if usable
-  plugins += shared_module('openmp', 'device.c', openmp_sources,
-    c_args: strict, link_whole: backend_library, dependencies: [peer_support, openmp_deps],
-    kwargs: plugin_kwargs)
+openmp_device = dependency('', required: false)
+if get_option('openmp').allowed()
+  openmp_device = declare_dependency(sources: files('device.c'))
+  plugins += shared_module('openmp', openmp_sources,
+    dependencies: [peer_support, openmp_device, openmp_deps],
+    kwargs: backend_kwargs)
 endif
