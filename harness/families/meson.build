@@ -1,1 +1,2 @@
-harness_sources += files('table.c', 'workload.c')
+harness_sources += files('inputs.c', 'table.c', 'workload.c')
+subdir('nonlinear')

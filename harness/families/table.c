@@ -1,5 +1,8 @@
 #include "families/family.h"
 
+extern const sb_family sb_nonlinear_family;
+
 const sb_family *const sb_families[] = {
+    &sb_nonlinear_family,
     NULL,
 };

@@ -1,8 +1,9 @@
 /* The families of the built-in backends. */
 #include "common/driver.h"
 
-/* extern const sb_driver sb_FAMILY_driver; */
+extern const sb_driver sb_nonlinear_driver;
 
 const sb_driver *const sb_drivers[] = {
+    &sb_nonlinear_driver,
     NULL,
 };

@@ -1,0 +1,243 @@
+/* From a problem file to workloads. */
+#include "families/nonlinear/nonlinear.h"
+
+#include "base/random.h"
+#include "model/derive.h"
+#include "model/script.h"
+
+#include <float.h>
+
+enum { DEFAULT_ITERATIONS = 1000, MOST_ITERATIONS = 10000000, UNIT_STARTS = 1024 };
+
+/* ---- Problems ---- */
+
+static sb_status read_options(sb_nonlinear *system, sb_options *options, sb_error *err)
+{
+    static const char *const starts[] = {"near", "unit", NULL};
+    int choice = 0;
+    system->scale = 1;
+    system->max_iterations = DEFAULT_ITERATIONS;
+    SB_TRY(sb_options_choice(options, "starts", starts, &choice, err));
+    system->unit_starts = choice == 1;
+    SB_TRY(sb_options_real(options, "scale", -DBL_MAX, DBL_MAX, &system->scale, err));
+    SB_TRY(sb_options_real(options, "tolerance", 1e-300, 1e30, &system->tolerance, err));
+    return sb_options_integer(options, "max_iterations", 0, MOST_ITERATIONS,
+                              &system->max_iterations, err);
+}
+
+static sb_status read_start(sb_nonlinear *system, sb_error *err)
+{
+    system->start = g_array_new(FALSE, FALSE, sizeof(double));
+    SB_TRY(sb_script_numbers(system->script, "start", NULL, system->start, err));
+    system->unknowns = system->start->len;
+    if (system->unknowns == 0 || system->unknowns > SB_NONLINEAR_MAX_UNKNOWNS)
+        return sb_script_fail(system->script, "start", err,
+                              "start has %u values, and a system has from 1 to %d unknowns",
+                              system->unknowns, SB_NONLINEAR_MAX_UNKNOWNS);
+    system->names = sb_numbered_names("x", system->unknowns);
+    return SB_OK;
+}
+
+static sb_status differentiate(sb_nonlinear *system, sb_error *err)
+{
+    const sb_range x = {0, system->unknowns};
+    const uint32_t direction = system->exact->input_count;
+    g_autoptr(sb_graph) jacobian = NULL;
+    g_autoptr(sb_graph) slope = NULL;
+    g_autoptr(sb_graph) curvature = NULL;
+    SB_TRY(sb_graph_jacobian(system->exact, x, x, true, &jacobian, err));
+    SB_TRY(sb_graph_directional(system->exact, x, direction, &slope, err));
+    SB_TRY(sb_graph_directional(slope, x, direction, &curvature, err));
+    system->residual = sb_graph_fold(system->exact);
+    system->jacobian = sb_graph_fold(jacobian);
+    system->curvature = sb_graph_fold(curvature);
+    return SB_OK;
+}
+
+static sb_status trace_residual(sb_nonlinear *system, sb_error *err)
+{
+    const sb_signature signature = {.arguments = {{"x", system->unknowns}},
+                                    .results = system->unknowns,
+                                    .start = &g_array_index(system->start, double, 0)};
+    SB_TRY(sb_script_trace(system->script, "residual", &signature, &system->exact, err));
+    sb_error cause;
+    if (differentiate(system, &cause) != SB_OK)
+        return sb_script_fail(system->script, "residual", err, "the derivatives of residual: %s",
+                              cause.message);
+    return SB_OK;
+}
+
+static sb_status read_problem(sb_nonlinear *system, const sb_source *source, sb_problem *problem,
+                              sb_error *err)
+{
+    static const char *const required[] = {"start", "residual", NULL};
+    static const char *const optional[] = {NULL};
+    SB_TRY(sb_script_check_fields(source->script, required, optional, err));
+    SB_TRY(read_options(system, source->options, err));
+    SB_TRY(read_start(system, err));
+    SB_TRY(trace_residual(system, err));
+    return sb_inputs_open(source, (const char *const *)system->names, problem, &system->inputs,
+                          err);
+}
+
+static void close_problem(void *state)
+{
+    sb_nonlinear *system = state;
+    if (!system)
+        return;
+    sb_inputs_free(system->inputs);
+    g_strfreev(system->names);
+    g_clear_pointer(&system->start, g_array_unref);
+    sb_graph_free(system->exact);
+    sb_graph_free(system->residual);
+    sb_graph_free(system->jacobian);
+    sb_graph_free(system->curvature);
+    g_free(system);
+}
+
+static sb_status open_problem(const sb_source *source, sb_problem *problem, sb_error *err)
+{
+    sb_nonlinear *system = g_new0(sb_nonlinear, 1);
+    system->script = source->script;
+    system->parameter_count = sb_script_parameters(source->script)->count;
+    const sb_status status = read_problem(system, source, problem, err);
+    if (status != SB_OK) {
+        close_problem(system);
+        return status;
+    }
+    problem->state = system;
+    problem->solve_size = system->unit_starts ? UNIT_STARTS : 0;
+    return SB_OK;
+}
+
+/* ---- Workloads ---- */
+
+static double workload_bytes(const sb_problem *problem, const sb_request *request)
+{
+    const sb_nonlinear *system = problem->state;
+    const size_t reals = 2 * (size_t)system->unknowns + system->parameter_count;
+    return (double)request->size *
+           (double)(reals * sb_type_bytes(request->precision) + 2 * sizeof(int32_t));
+}
+
+/* As in MINPACK's tests, a far start from the origin has the factor in every component. */
+static void scale_start(double *x, uint32_t count, double scale)
+{
+    bool origin = scale != 1;
+    for (uint32_t k = 0; k < count; k++)
+        origin = origin && x[k] == 0;
+    for (uint32_t k = 0; k < count; k++)
+        x[k] = origin ? scale : scale * x[k];
+}
+
+static void scatter_start(const sb_nonlinear *system, uint64_t seed, uint64_t item, double *x)
+{
+    for (uint32_t k = 0; k < system->unknowns; k++) {
+        const double unit = sb_random_unit(seed, k, item);
+        if (system->unit_starts)
+            x[k] = unit;
+        else if (item > 0)
+            x[k] += 0.1 * fmax(fabs(x[k]), 1) * (2 * unit - 1);
+    }
+}
+
+static sb_status start_at(const sb_nonlinear *system, const double *p, GArray *start, sb_error *err)
+{
+    SB_TRY(sb_script_numbers(system->script, "start", p, start, err));
+    if (start->len != system->unknowns)
+        return sb_script_fail(system->script, "start", err,
+                              "start has %u values, but %u at the nominal parameters", start->len,
+                              system->unknowns);
+    return SB_OK;
+}
+
+/* For the trials: every fifth item has a NaN input, or a parameter that leaves it no root. */
+static void twist_item(const char *twist, uint64_t item, double *x, double *p)
+{
+    if (!twist || item % 5 != 2)
+        return;
+    if (strcmp(twist, "nan") == 0)
+        *(item % 2 ? x : p) = (double)NAN;
+    else
+        *p = 10;
+}
+
+static sb_status fill_items(const sb_nonlinear *system, const sb_request *request,
+                            const sb_array *starts, const sb_array *parameters, sb_error *err)
+{
+    const bool varies = sb_script_varies(system->script, "start");
+    g_autoptr(GArray) start = g_array_copy(system->start);
+    g_autofree double *x = g_new0(double, system->unknowns + system->parameter_count + 1);
+    double *p = x + system->unknowns;
+    for (uint64_t item = 0; item < request->size; item++) {
+        sb_inputs_parameters(system->inputs, request, item, p);
+        if (varies && start_at(system, p, start, err) != SB_OK) {
+            sb_inputs_blame(system->inputs, item, err);
+            return SB_ERR_INPUT;
+        }
+        memcpy(x, start->data, system->unknowns * sizeof *x);
+        scale_start(x, system->unknowns, system->scale);
+        if (sb_inputs_drawn(system->inputs, request))
+            scatter_start(system, request->seed, item, x);
+        sb_inputs_override(system->inputs, item, x);
+        twist_item(request->twist, item, x, p);
+        sb_item_set(starts, item, x);
+        sb_item_set(parameters, item, p);
+    }
+    return SB_OK;
+}
+
+static sb_status build_workload(const sb_problem *problem, const sb_request *request,
+                                sb_workload *workload, sb_error *err)
+{
+    const sb_nonlinear *system = problem->state;
+    const sb_type type = request->precision;
+    const uint64_t size = request->size;
+    const double usual_tolerance = type == SB_F64 ? 1e-10 : 1e-4;
+    workload->state = problem->state;
+    sb_workload_graph(workload, "residual", system->residual);
+    sb_workload_graph(workload, "jacobian", system->jacobian);
+    sb_workload_graph(workload, "curvature", system->curvature);
+    sb_workload_setting(workload, "tolerance",
+                        system->tolerance > 0 ? system->tolerance : usual_tolerance);
+    sb_workload_setting(workload, "max_iterations", (double)system->max_iterations);
+    sb_workload_output(workload, "x", type, system->unknowns, size);
+    sb_workload_output(workload, "status", SB_I32, 1, size);
+    sb_workload_output(workload, "iterations", SB_I32, 1, size);
+
+    const sb_array *starts =
+        sb_workload_input(workload, "start", type, system->unknowns, size, err);
+    if (!starts)
+        return SB_ERR_MEMORY;
+    const sb_array *parameters =
+        sb_workload_input(workload, "parameters", type, system->parameter_count, size, err);
+    if (!parameters)
+        return SB_ERR_MEMORY;
+    return fill_items(system, request, starts, parameters, err);
+}
+
+/* 7 and 1031 are multiples of no vector's or group's width. A twist spoils 52 items of 259. */
+static const sb_trial trials[] = {
+    {"empty batch", "circle-and-line", .size = 0, .least_solved = 1},
+    {"one item", "circle-and-line", .size = 1, .least_solved = 1},
+    {"part of a vector", "circle-and-line", .size = 7, .least_solved = 1},
+    {"part of a group", "circle-and-line", .size = 1031, .least_solved = 1},
+    {"NaN inputs", "circle-and-line", .size = 259, .twist = "nan", .least_solved = 0.799},
+    {"items with no root", "circle-and-line", .size = 259, .twist = "rootless",
+     .least_solved = 0.799},
+    {"ten unknowns", "chandrasekhar", .size = 67, .least_solved = 1},
+    {0},
+};
+
+const sb_family sb_nonlinear_family = {
+    .name = "nonlinear",
+    .summary = "batches of small systems of equations",
+    .constructor = "nonlinear",
+    .trials = trials,
+    .open = open_problem,
+    .close = close_problem,
+    .bytes = workload_bytes,
+    .build = build_workload,
+    .verify = sb_nonlinear_verify,
+    .print = sb_nonlinear_print,
+};

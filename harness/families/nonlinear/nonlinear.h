@@ -1,0 +1,31 @@
+/* Batches of small systems f(x, p) = 0. See docs/families/nonlinear.md. */
+#ifndef SB_FAMILIES_NONLINEAR_H
+#define SB_FAMILIES_NONLINEAR_H
+
+#include "families/inputs.h"
+
+enum { SB_NONLINEAR_MAX_UNKNOWNS = 256 };
+
+/* A problem's state, which its workloads borrow as theirs. */
+typedef struct sb_nonlinear {
+    sb_script *script;
+    sb_inputs *inputs;
+    uint32_t unknowns, parameter_count;
+    char **names;    /* x1, x2, ... */
+    GArray *start;   /* At the nominal parameters. */
+    sb_graph *exact; /* The residual as it was traced, with exact constants. */
+    sb_graph *residual, *jacobian, *curvature;
+    double tolerance; /* 0 for the precision's default. */
+    int64_t max_iterations;
+    double scale;
+    bool unit_starts;
+} sb_nonlinear;
+
+extern const sb_family sb_nonlinear_family;
+
+sb_status sb_nonlinear_verify(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
+                              sb_error *err);
+sb_status sb_nonlinear_print(sb_workload *workload, const sb_answer *answer, FILE *out,
+                             sb_error *err);
+
+#endif

@@ -1,0 +1,66 @@
+/* Levenberg-Marquardt with geodesic acceleration and bold acceptance (Transtrum and Sethna, 2012). */
+
+#define NORMAL_BAND AT_MOST(N - 1, LOWER + UPPER)
+#define PROBE_LENGTH LIT(0.1)
+
+/* Raises `scales` to the diagonal of J' J, and forms J' J + damping * diag(scales). */
+OUTLINED void form_normal(const real *j, real damping, real *scales, real *normal)
+{
+    for (int a = 0; a < N; a++) {
+        for (int b = 0; b <= a; b++) {
+            real sum = REAL(0);
+            for (int i = AT_LEAST(0, a - UPPER); i < AT_MOST(N, b + LOWER + 1); i++)
+                sum += j[i * N + a] * j[i * N + b];
+            normal[a * N + b] = normal[b * N + a] = sum;
+        }
+        scales[a] = r_max(normal[a * N + a], scales[a]);
+        normal[a * N + a] += damping * scales[a];
+    }
+}
+
+/* `velocity` and `acceleration` hold the negatives of the paper's v and a. */
+FUNCTION void levenberg_marquardt(TAPE tape, search *s)
+{
+    real f[N + N * N], normal[N * N], scales[N], velocity[N], accepted_velocity[N];
+    real acceleration[N], bend[N], move[N], trial[INPUTS], trial_f[N];
+    const real *j = f + N;
+    integer pivots[N];
+    real damping = REAL(1);
+    EACH(k) scales[k] = REAL(1e-8);
+    EACH(k) accepted_velocity[k] = REAL(0);
+    for (i32 done = 0;; done++) {
+        linearise(tape, s->x, f);
+        if (!goes_on(s, f, done))
+            break;
+        form_normal(j, damping, scales, normal);
+        lu_factor(normal, pivots, NORMAL_BAND, NORMAL_BAND);
+        multiply_transposed(j, f, velocity);
+        lu_solve(normal, pivots, NORMAL_BAND, NORMAL_BAND, velocity);
+
+        probe(tape, s, splat(-PROBE_LENGTH), velocity, trial, trial_f);
+        multiply(j, velocity, bend);
+        EACH(k) bend[k] = 2 / PROBE_LENGTH * ((trial_f[k] - f[k]) * (1 / PROBE_LENGTH) + bend[k]);
+        multiply_transposed(j, bend, acceleration);
+        lu_solve(normal, pivots, NORMAL_BAND, NORMAL_BAND, acceleration);
+
+        /* So short a step has no curvature to correct, and the difference above is all rounding. */
+        const real vv = inner(velocity, velocity);
+        const mask straight = le(vv, LIT(1e4) * EPSILON * EPSILON * LIT(1e4) * inner(s->x, s->x));
+        EACH(k) move[k] = velocity[k] + where(straight, REAL(0), LIT(0.5) * acceleration[k]);
+        const mask gentle =
+            straight | le(LIT(4) * inner(acceleration, acceleration), LIT(0.75 * 0.75) * vv);
+        probe(tape, s, REAL(-1), move, trial, trial_f);
+
+        const real cosine = r_gate(inner(velocity, accepted_velocity),
+                                   LIT(1) / r_sqrt(vv * inner(accepted_velocity, accepted_velocity)));
+        const real boldness = (LIT(1) - cosine) * (LIT(1) - cosine);
+        const mask accepted = s->busy & gentle & le(boldness * inner(trial_f, trial_f), inner(f, f));
+        mask moved = mask_if(0);
+        EACH(k) moved = moved | ne(trial[k], s->x[k]);
+        copy_where(accepted, s->x, trial);
+        copy_where(accepted, accepted_velocity, velocity);
+        damping = where(accepted, r_max(damping * LIT(1.0 / 3), splat(SMALLEST_NORMAL)),
+                        damping * LIT(2));
+        stop(s, mask_not(moved) | gt(damping, REAL(1e30)), STALLED);
+    }
+}
