@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "model/script.h"
+#include "report/figure.h"
 #include "run/catalogue.h"
 #include "run/roster.h"
 
@@ -88,6 +89,7 @@ static const struct {
     {"backends", list_backends},
     {"problems", list_problems},
     {"methods", list_methods},
+    {"figures", sb_figures_list},
 };
 
 static sb_status list(const sb_command *command, char **argv, sb_error *err)

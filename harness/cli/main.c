@@ -13,6 +13,7 @@ extern const sb_command sb_check_command;
 extern const sb_command sb_compare_command;
 extern const sb_command sb_merge_command;
 extern const sb_command sb_report_command;
+extern const sb_command sb_reproduce_command;
 extern const sb_command sb_worker_command;
 
 static const sb_command *const commands[] = {
@@ -24,6 +25,7 @@ static const sb_command *const commands[] = {
     &sb_compare_command,
     &sb_merge_command,
     &sb_report_command,
+    &sb_reproduce_command,
     &sb_worker_command,
     /* The end. */
     NULL,

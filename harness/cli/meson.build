@@ -8,6 +8,7 @@ cli_sources = files(
   'main.c',
   'merge.c',
   'report.c',
+  'reproduce.c',
   'run.c',
   'solve.c',
   'worker.c',

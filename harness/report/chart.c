@@ -143,18 +143,21 @@ static long add_curve(sheet *out, panel *in, const GArray *rows)
     guint curve = ++out->curves;
     set_text(out, "Backend", curve, first->result->backend);
     set_number(out, "Variant", curve, variant_of(out, first->result->backend, label));
+    guint trusted = 0;
     for (guint i = 0; i < points->len; i++) {
         const point *at = &g_array_index(points, point, i);
         g_autofree char *name = g_strdelimit(g_strdup(at->result->name), "\r\n", ' ');
         g_string_append_printf(out->data, "%.9g %.6g %.6g %.6g %d # %s\n", at->x, at->y,
                                isfinite(at->lo) ? at->lo : at->y, isfinite(at->hi) ? at->hi : at->y,
                                sb_result_trusted(at->result), name);
+        trusted += sb_result_trusted(at->result);
         widen(&in->x, at->x);
         widen(&in->y, at->y);
         widen(&in->y, at->lo);
         widen(&in->y, at->hi);
     }
     g_string_append(out->data, "\n\n");
+    set_number(out, "Trusted", curve, trusted);
     return set_label(out, "Label", curve, label);
 }
 
@@ -248,7 +251,7 @@ static void declare_arrays(sheet *out, const char *name)
     } kinds[] = {{"Chart Title First Last LabelWidth TickBase Ticks TickWidth Xmin Xlow Xmax Ymin "
                   "Ylow Ymax",
                   out->panels},
-                 {"Label Backend Variant", out->curves},
+                 {"Label Backend Variant Trusted", out->curves},
                  {"Tick", MAX(out->ticks, 1)}};
     for (size_t i = 0; i < SB_COUNT(kinds); i++) {
         g_auto(GStrv) arrays = g_strsplit(kinds[i].arrays, " ", -1);

@@ -10,11 +10,13 @@ foot = 56
 
 array Top[panels]
 height = 0
-do for [first=1:panels:columns] {
+do for [line=0:panels - 1] {
     tallest = 0
-    do for [p=first:least(first + columns - 1, panels)] {
-        Top[p] = height
-        tallest = most(tallest, head(p) + plot_height(p) + foot)
+    do for [p=1:panels] {
+        if ((place(p) - 1) / columns == line) {
+            Top[p] = height
+            tallest = most(tallest, head(p) + plot_height(p) + foot)
+        }
     }
     height = height + tallest
 }

@@ -1,5 +1,5 @@
 # Places panel p, with its title and key.
-left = cell_width * ((p - 1) % columns)
+left = cell_width * ((place(p) - 1) % columns)
 plot_left = left + (Ticks[p] > 0 ? TickWidth[p] * letter + 26 : 84)
 plot_right = left + cell_width - 30
 set lmargin at screen across(plot_left)

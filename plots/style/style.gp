@@ -3,8 +3,9 @@
 #
 # NAME.labels.gp gives, for panel p of `panels`: Chart (its section in figure.ini), Title, its curves
 # First to Last, its categories Tick[TickBase[p] + 1 to Ticks[p]], and the ranges Xmin, Xlow (the
-# least value above 0), Xmax, Ymin, Ylow and Ymax. For curve c it gives Label, Backend and Variant,
-# which counts the curves of one backend from 0. Block c - 1 of NAME.dat has the curve's points.
+# least value above 0), Xmax, Ymin, Ylow and Ymax. For curve c it gives Label, Backend, Variant
+# (which counts the curves of one backend from 0) and Trusted (how many of its points are right).
+# Block c - 1 of NAME.dat has the curve's points.
 
 if (!exists('format')) { format = 'svg' }
 data = name . '.dat'
@@ -12,6 +13,7 @@ data = name . '.dat'
 # Sizes are in pixels.
 width = 960
 columns = 1
+place(p) = p    # Panels fill the rows from the left, in this order.
 font = 'DejaVu Sans'
 letter = 7.2
 plot_height(p) = Ticks[p] > 0 ? Ticks[p] * (Last[p] - First[p] > 3 ? 26 : 18) + 8 : 250

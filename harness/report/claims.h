@@ -1,0 +1,26 @@
+/* Judges the claims of figures from results, and sets them beside their pictures. */
+#ifndef SB_REPORT_CLAIMS_H
+#define SB_REPORT_CLAIMS_H
+
+#include "report/page.h"
+
+/* A figure's verdict is the last, in this order, that one of its checks gets. */
+typedef enum sb_finding {
+    SB_MEASURED, /* Nothing is claimed. */
+    SB_REPRODUCED,
+    SB_NOT_TESTABLE,
+    SB_NOT_REPRODUCED,
+} sb_finding;
+
+const char *sb_finding_name(sb_finding finding);
+
+/* Appends what was measured, a line for each device or other group. A claim is reproduced if one
+ * group bears it out, and is not testable if there is no group. */
+sb_finding sb_check_judge(const sb_section *check, const sb_results *results, GString *measured);
+
+/* Writes the page for figures, whose runs are the folders FIGURE under one or more `sources`, and
+ * prints each verdict. A figure with no run is left out; SB_ERR_INPUT if none has one. */
+sb_status sb_claims_write(const GPtrArray *figures, const GPtrArray *sources, const char *folder,
+                          sb_error *err);
+
+#endif
