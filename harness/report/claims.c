@@ -95,7 +95,8 @@ static bool judge_group(const sb_section *check, const GArray *rows, GString *me
     return within(check, value);
 }
 
-sb_finding sb_check_judge(const sb_section *check, const sb_results *results, GString *measured)
+/* A claim is reproduced if one group bears it out, and is not testable if there is no group. */
+static sb_finding judge_check(const sb_section *check, const sb_results *results, GString *measured)
 {
     /* A right answer with nothing to be compared with tests nothing. */
     g_autoptr(GArray) all = sb_query_rows(results, &check->query);
@@ -120,12 +121,14 @@ sb_finding sb_check_judge(const sb_section *check, const sb_results *results, GS
     return SB_NOT_TESTABLE;
 }
 
-static sb_finding judge_figure(const sb_figure *figure, const sb_results *results)
+sb_finding sb_figure_judge(const sb_figure *figure, const sb_results *results, GString *measured)
 {
     sb_finding worst = SB_MEASURED;
     for (guint i = 0; i < figure->checks->len; i++) {
-        g_autoptr(GString) ignored = g_string_new("");
-        sb_finding finding = sb_check_judge(figure->checks->pdata[i], results, ignored);
+        g_autoptr(GString) lines = g_string_new("");
+        sb_finding finding = judge_check(figure->checks->pdata[i], results, lines);
+        if (measured != NULL && lines->len > 0)
+            g_string_append_printf(measured, "%s\n", lines->str);
         worst = MAX(worst, finding);
     }
     return worst;
@@ -142,7 +145,7 @@ static void add_checks(sb_page *page, const sb_figure *figure, const sb_results 
     for (guint i = 0; i < figure->checks->len; i++) {
         const sb_section *check = figure->checks->pdata[i];
         g_autoptr(GString) measured = g_string_new("");
-        sb_finding finding = sb_check_judge(check, results, measured);
+        sb_finding finding = judge_check(check, results, measured);
         if (measured->len == 0)
             continue;
         const char *claim = sb_section_get(check, "claim");
@@ -180,7 +183,7 @@ static void add_note(sb_page *page, const sb_figure *figure, const char *lead, c
 static sb_status add_figure(sb_page *page, const sb_figure *figure, const sb_results *results,
                             sb_error *err)
 {
-    sb_finding finding = judge_figure(figure, results);
+    sb_finding finding = sb_figure_judge(figure, results, NULL);
     sb_page_heading(page, 2, figure->name);
     add_note(page, figure, "Claim:", "claim");
     add_note(page, figure, "Source:", "citation");
@@ -225,11 +228,13 @@ static void add_verdicts(sb_page *page, const GPtrArray *figures, const GPtrArra
         const sb_figure *figure = figures->pdata[i];
         if (loaded->pdata[i] == NULL)
             continue;
-        sb_finding finding = judge_figure(figure, loaded->pdata[i]);
+        g_autoptr(GString) measured = g_string_new("\n");
+        sb_finding finding = sb_figure_judge(figure, loaded->pdata[i], measured);
         sb_page_cell(page, SB_PLAIN, "%s", figure->name);
         sb_page_cell(page, SB_PLAIN, "%s", sb_figure_get(figure, "title"));
         sb_page_cell(page, tone_of(finding), "%s", sb_finding_name(finding));
-        printf("%-22s %s\n", figure->name, sb_finding_name(finding));
+        g_string_replace(g_string_truncate(measured, measured->len - 1), "\n", "\n    ", 0);
+        printf("%s: %s%s\n", figure->name, sb_finding_name(finding), measured->str);
     }
     sb_page_table_end(page);
     sb_page_text(page, SB_FAINT, NULL,

@@ -14,9 +14,8 @@ typedef enum sb_finding {
 
 const char *sb_finding_name(sb_finding finding);
 
-/* Appends what was measured, a line for each device or other group. A claim is reproduced if one
- * group bears it out, and is not testable if there is no group. */
-sb_finding sb_check_judge(const sb_section *check, const sb_results *results, GString *measured);
+/* Appends what was measured, a line for each check and device, unless `measured` is NULL. */
+sb_finding sb_figure_judge(const sb_figure *figure, const sb_results *results, GString *measured);
 
 /* Writes the page for figures, whose runs are the folders FIGURE under one or more `sources`, and
  * prints each verdict. A figure with no run is left out; SB_ERR_INPUT if none has one. */

@@ -1,0 +1,2 @@
+quick_tests += ['report/results', 'report/verdicts']
+slow_tests += ['report/pages']
