@@ -1,6 +1,7 @@
 #include "run/display.h"
 
 #include "base/text.h"
+#include "report/fields.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -64,7 +65,40 @@ static char *duration(double seconds)
     return isfinite(seconds) ? sb_format_seconds(seconds) : g_strdup("-");
 }
 
-static void print_row(const sb_display *display, const sb_entry *entry)
+/* NaN for a case that may not be ranked. */
+static double ranked_time(const sb_entry *entry)
+{
+    sb_result result = sb_entry_result(entry);
+    return sb_result_ranked(&result) ? result.time_s : (double)NAN;
+}
+
+/* The speed-up over the fastest peer, among those that were given the same number of threads. */
+static char *speed_up(const sb_contest *contest, const sb_entry *entry)
+{
+    const sb_entry *best = NULL;
+    const char *threads = sb_case_option(&entry->spec, "threads");
+    for (guint i = 0; i < contest->entries->len; i++) {
+        const sb_entry *peer = contest->entries->pdata[i];
+        const char *its_threads = sb_case_option(&peer->spec, "threads");
+        if ((peer->planned->plugin->flags & SB_BACKEND_PEER) && ranked_time(peer) > 0 &&
+            (threads == NULL || its_threads == NULL || strcmp(threads, its_threads) == 0) &&
+            (!entry->group->problem->family->workload_per_method ||
+             peer->workload == entry->workload) &&
+            (best == NULL || ranked_time(peer) < ranked_time(best)))
+            best = peer;
+    }
+    if (best == NULL || !(ranked_time(entry) > 0) ||
+        (entry->planned->plugin->flags & SB_BACKEND_PEER))
+        return g_strdup("");
+    g_autofree char *ratio = sb_format_number(ranked_time(best) / ranked_time(entry));
+    double count = sb_metrics_get(best->verdict.metrics, "threads");
+    g_autofree char *on =
+        count >= 1 ? g_strdup_printf(" on %.0f thread%s", count, count > 1 ? "s" : "") : NULL;
+    return g_strconcat(ratio, "x ", best->planned->plugin->name, " ", best->planned->method, on,
+                       NULL);
+}
+
+static void print_row(const sb_display *display, const sb_contest *contest, const sb_entry *entry)
 {
     const sb_planned *planned = entry->planned;
     const sb_request *request = &entry->group->request;
@@ -83,7 +117,8 @@ static void print_row(const sb_display *display, const sb_entry *entry)
                                   ? g_strdup("-")
                                   : g_strdup_printf("%.4g%%", floor(1e4 * verdict->solved) / 100);
     bool bound = planned->claim != NULL && (planned->claim->flags & SB_METHOD_BOUND);
-    const char *notes[] = {planned->options, bound ? "a bound, not a usable method" : "",
+    g_autofree char *gain = speed_up(contest, entry);
+    const char *notes[] = {planned->options, gain, bound ? "a bound, not a usable method" : "",
                            verdict->message};
     printf("  %8s  %8s  %7s", time, each, solved);
     for (size_t i = 0; i < SB_COUNT(notes); i++)
@@ -97,6 +132,6 @@ void sb_display_rows(sb_display *display, const sb_contest *contest)
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
     for (guint i = 0; i < contest->entries->len; i++)
-        print_row(display, contest->entries->pdata[i]);
+        print_row(display, contest, contest->entries->pdata[i]);
     display->done++;
 }
