@@ -5,10 +5,36 @@
 #include <unistd.h>
 
 enum { GUARD_BYTES = 4096, GUARD_VALUE = 0xa5, HASH_STREAMS = 8 };
+enum { HUGE_PAGE = 2 << 20, ADVISE_COLLAPSE = 25 /* MADV_COLLAPSE, from Linux 6.1. */ };
 
 static size_t mapped_bytes(const sb_array *array)
 {
-    return sb_array_bytes(array) + 2 * (size_t)GUARD_BYTES;
+    size_t bytes = sb_array_bytes(array) + 2 * (size_t)GUARD_BYTES;
+    size_t page = bytes < HUGE_PAGE ? (size_t)sysconf(_SC_PAGESIZE) : HUGE_PAGE;
+    return (bytes + page - 1) / page * page;
+}
+
+/* Populated now, so that no page fault falls inside a timed run. Large arrays get huge pages where
+ * the system has them, as ordinary allocations do: shared memory must ask, and be aligned. */
+static unsigned char *map_aligned(int fd, size_t bytes, int protection)
+{
+    unsigned char *room =
+        mmap(NULL, bytes + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    size_t skipped = HUGE_PAGE - (uintptr_t)room % HUGE_PAGE;
+    unsigned char *base = room + skipped;
+    if (mmap(base, bytes, protection, MAP_SHARED | MAP_FIXED | MAP_POPULATE, fd, 0) == MAP_FAILED) {
+        munmap(room, bytes + HUGE_PAGE);
+        return NULL;
+    }
+    munmap(room, skipped);
+    if (skipped < HUGE_PAGE)
+        munmap(base + bytes, HUGE_PAGE - skipped);
+    madvise(base, bytes, ADVISE_COLLAPSE);
+    for (size_t at = 0; at < bytes; at += HUGE_PAGE)
+        (void)*(volatile unsigned char *)(base + at);
+    return base;
 }
 
 static unsigned char *front_guard(const sb_array *array)
@@ -23,10 +49,9 @@ static unsigned char *back_guard(const sb_array *array)
 
 sb_shared_array *sb_shared_map(const sb_array *shape, int fd, bool writable, sb_error *err)
 {
-    /* Populated now, so that no page fault falls inside a timed run. */
-    unsigned char *base = mmap(NULL, mapped_bytes(shape), PROT_READ | (writable ? PROT_WRITE : 0),
-                               MAP_SHARED | MAP_POPULATE, fd, 0);
-    if (base == MAP_FAILED) {
+    unsigned char *base =
+        map_aligned(fd, mapped_bytes(shape), PROT_READ | (writable ? PROT_WRITE : 0));
+    if (base == NULL) {
         sb_error_set(err, "cannot map the array '%s': %s", shape->name, g_strerror(errno));
         return NULL;
     }
