@@ -1,1 +1,2 @@
 subdir('minpack')
+subdir('gsl')

@@ -1,2 +1,3 @@
 harness_sources += files('inputs.c', 'table.c', 'workload.c')
 subdir('nonlinear')
+subdir('ode')

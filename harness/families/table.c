@@ -1,8 +1,10 @@
 #include "families/family.h"
 
 extern const sb_family sb_nonlinear_family;
+extern const sb_family sb_ode_family;
 
 const sb_family *const sb_families[] = {
     &sb_nonlinear_family,
+    &sb_ode_family,
     NULL,
 };

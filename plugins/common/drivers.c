@@ -2,8 +2,10 @@
 #include "common/driver.h"
 
 extern const sb_driver sb_nonlinear_driver;
+extern const sb_driver sb_ode_driver;
 
 const sb_driver *const sb_drivers[] = {
     &sb_nonlinear_driver,
+    &sb_ode_driver,
     NULL,
 };

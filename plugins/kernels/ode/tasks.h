@@ -1,0 +1,56 @@
+/* What a work item holds of its tasks. The driver has defined STATES, PARAMETERS, CONSTANTS, STIFF,
+ * FIXED_STEP, UNROLLED and VECTORS, and the functions `constants`, `rhs` and `jacobian`.
+ *
+ * One attempt is a single chain of dependent operations, which leaves a CPU's pipelines idle. So a
+ * work item there takes VECTORS vectors through each stage together. */
+
+#define WIDTH (VECTORS * LANES)
+#define AT_LEAST_1(n) ((n) > 0 ? (n) : 1)
+
+#if UNROLLED
+#define UNROLL_STATES UNROLL
+#else
+#define UNROLL_STATES NO_UNROLL
+#endif
+#define EACH(i, from, to) UNROLL_STATES for (int i = (from); i < (to); i++)
+#define EACH_STATE EACH(j, 0, STATES)
+#define EACH_VECTOR UNROLL for (int v = 0; v < VECTORS; v++)
+
+typedef struct {
+    real y[STATES];
+    real slope[STATES];            /* At (t, y). Only the explicit method keeps it. */
+    real c[AT_LEAST_1(CONSTANTS)]; /* What depends on the parameters alone. */
+    real t, h, stop;
+    real error;         /* Of the last attempt: the square of its weighted norm. */
+    real origin, taken; /* With a fixed step, t is origin + taken h. */
+    integer attempts;
+    mask running; /* On the way to a stop. */
+} tasks;
+
+typedef struct {
+    real d, end; /* Its length, and the time that it reaches. */
+    mask landing;
+    real u[STATES], e[STATES]; /* The candidate, and its error estimate. */
+    real slope[STATES];        /* At (end, u). */
+} attempt;
+
+typedef struct {
+    scalar rtol, atol;
+    i32 max_steps;
+} tolerances;
+
+#define ARGUMENTS (1 + STATES + CONSTANTS)
+
+FUNCTION void gather_arguments(const tasks *s, real t, const real *y, real *in)
+{
+    in[0] = t;
+    EACH_STATE in[1 + j] = y[j];
+    EACH(i, 0, CONSTANTS) in[1 + STATES + i] = s->c[i];
+}
+
+FUNCTION void slope_at(TAPE tape, const tasks *s, real t, const real *y, real *slope)
+{
+    real in[ARGUMENTS];
+    gather_arguments(s, t, y, in);
+    rhs(tape, in, slope);
+}
