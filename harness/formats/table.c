@@ -142,6 +142,8 @@ static void add_cell(void *bytes, size_t length, void *data)
 {
     splitter *split = data;
     const char *text = bytes;
+    if (length == 0 && split->table->separator == ' ')
+        return;
     if (split->cells++ == 0)
         split->hashed = length > 0 && *text == '#';
     if (length > 0 && *text == '\'' && needs_guard(text))
@@ -396,7 +398,7 @@ static sb_status check_rows(sb_table *table, sb_table_kind kind, sb_error *err)
             return sb_table_fail(
                 table, row, SB_TABLE_ABSENT, err, "%zu cells, but the %s has %zu%s", cells,
                 kind == SB_TABLE_MATRIX ? "first row" : "header", table->columns,
-                table->separator == ',' && cells <= 2 * table->columns
+                table->separator == ',' && cells > table->columns && cells <= 2 * table->columns
                     ? "; if the commas are decimal commas, make 'sep=;' the first line"
                     : "");
         for (size_t column = 0; column < cells; column++)
@@ -413,7 +415,9 @@ sb_status sb_table_read(const char *path, sb_table_kind kind, const char *const 
     const char *text = table->text->str;
     if (g_str_has_prefix(text, "\xEF\xBB\xBF"))
         text += 3;
-    char separators[] = ",;\t";
+    char separators[] = ",;\t ";
+    if (kind != SB_TABLE_MATRIX)
+        *strchr(separators, ' ') = '\0';
     const char *declared = text + (*text == '"');
     if (g_ascii_strncasecmp(declared, "sep=", 4) == 0 && strcspn(declared, "\r\n") > 4) {
         g_strlcpy(separators, declared + 4, 2);

@@ -16,7 +16,7 @@
 typedef enum sb_table_kind {
     SB_TABLE_HEADED, /* A header of distinct names, then any number of rows. */
     SB_TABLE_LOG,    /* Likewise, but a last row that was cut short is dropped. */
-    SB_TABLE_MATRIX, /* No header: at least one row, all of one length. */
+    SB_TABLE_MATRIX, /* No header: one row or more, of one length. Spaces may separate too. */
 } sb_table_kind;
 
 typedef struct sb_table sb_table;

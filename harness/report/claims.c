@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-const char *sb_finding_name(sb_finding finding)
+const char *sb_ruling_name(sb_ruling ruling)
 {
     static const char *const names[] = {"measured", "reproduced", "not testable on this machine",
                                         "not reproduced"};
-    return names[finding];
+    return names[ruling];
 }
 
 static bool within(const sb_section *check, double value)
@@ -96,7 +96,7 @@ static bool judge_group(const sb_section *check, const GArray *rows, GString *me
 }
 
 /* A claim is reproduced if one group bears it out, and is not testable if there is no group. */
-static sb_finding judge_check(const sb_section *check, const sb_results *results, GString *measured)
+static sb_ruling judge_check(const sb_section *check, const sb_results *results, GString *measured)
 {
     /* A right answer with nothing to be compared with tests nothing. */
     g_autoptr(GArray) all = sb_query_rows(results, &check->query);
@@ -121,22 +121,22 @@ static sb_finding judge_check(const sb_section *check, const sb_results *results
     return SB_NOT_TESTABLE;
 }
 
-sb_finding sb_figure_judge(const sb_figure *figure, const sb_results *results, GString *measured)
+sb_ruling sb_figure_judge(const sb_figure *figure, const sb_results *results, GString *measured)
 {
-    sb_finding worst = SB_MEASURED;
+    sb_ruling worst = SB_MEASURED;
     for (guint i = 0; i < figure->checks->len; i++) {
         g_autoptr(GString) lines = g_string_new("");
-        sb_finding finding = judge_check(figure->checks->pdata[i], results, lines);
+        sb_ruling ruling = judge_check(figure->checks->pdata[i], results, lines);
         if (measured != NULL && lines->len > 0)
             g_string_append_printf(measured, "%s\n", lines->str);
-        worst = MAX(worst, finding);
+        worst = MAX(worst, ruling);
     }
     return worst;
 }
 
-static sb_tone tone_of(sb_finding finding)
+static sb_tone tone_of(sb_ruling ruling)
 {
-    return finding == SB_REPRODUCED ? SB_GOOD : finding == SB_NOT_REPRODUCED ? SB_BAD : SB_PLAIN;
+    return ruling == SB_REPRODUCED ? SB_GOOD : ruling == SB_NOT_REPRODUCED ? SB_BAD : SB_PLAIN;
 }
 
 static void add_checks(sb_page *page, const sb_figure *figure, const sb_results *results)
@@ -145,14 +145,14 @@ static void add_checks(sb_page *page, const sb_figure *figure, const sb_results 
     for (guint i = 0; i < figure->checks->len; i++) {
         const sb_section *check = figure->checks->pdata[i];
         g_autoptr(GString) measured = g_string_new("");
-        sb_finding finding = judge_check(check, results, measured);
+        sb_ruling ruling = judge_check(check, results, measured);
         if (measured->len == 0)
             continue;
         const char *claim = sb_section_get(check, "claim");
         sb_page_cell(page, SB_PLAIN, "%s", claim != NULL ? claim : check->name);
         sb_page_cell(page, SB_PLAIN, "%s", measured->str);
-        sb_page_cell(page, claim != NULL ? tone_of(finding) : SB_FAINT, "%s",
-                     claim != NULL ? sb_finding_name(finding) : "not part of the verdict");
+        sb_page_cell(page, claim != NULL ? tone_of(ruling) : SB_FAINT, "%s",
+                     claim != NULL ? sb_ruling_name(ruling) : "not part of the verdict");
     }
     sb_page_table_end(page);
 }
@@ -183,11 +183,11 @@ static void add_note(sb_page *page, const sb_figure *figure, const char *lead, c
 static sb_status add_figure(sb_page *page, const sb_figure *figure, const sb_results *results,
                             sb_error *err)
 {
-    sb_finding finding = sb_figure_judge(figure, results, NULL);
+    sb_ruling ruling = sb_figure_judge(figure, results, NULL);
     sb_page_heading(page, 2, figure->name);
     add_note(page, figure, "Claim:", "claim");
     add_note(page, figure, "Source:", "citation");
-    sb_page_text(page, tone_of(finding), "Verdict:", "%s.", sb_finding_name(finding));
+    sb_page_text(page, tone_of(ruling), "Verdict:", "%s.", sb_ruling_name(ruling));
     SB_TRY(sb_page_picture(page, figure, results, NULL, err));
     if (figure->checks->len > 0)
         add_checks(page, figure, results);
@@ -229,12 +229,12 @@ static void add_verdicts(sb_page *page, const GPtrArray *figures, const GPtrArra
         if (loaded->pdata[i] == NULL)
             continue;
         g_autoptr(GString) measured = g_string_new("\n");
-        sb_finding finding = sb_figure_judge(figure, loaded->pdata[i], measured);
+        sb_ruling ruling = sb_figure_judge(figure, loaded->pdata[i], measured);
         sb_page_cell(page, SB_PLAIN, "%s", figure->name);
         sb_page_cell(page, SB_PLAIN, "%s", sb_figure_get(figure, "title"));
-        sb_page_cell(page, tone_of(finding), "%s", sb_finding_name(finding));
+        sb_page_cell(page, tone_of(ruling), "%s", sb_ruling_name(ruling));
         g_string_replace(g_string_truncate(measured, measured->len - 1), "\n", "\n    ", 0);
-        printf("%s: %s%s\n", figure->name, sb_finding_name(finding), measured->str);
+        printf("%s: %s%s\n", figure->name, sb_ruling_name(ruling), measured->str);
     }
     sb_page_table_end(page);
     sb_page_text(page, SB_FAINT, NULL,

@@ -60,6 +60,8 @@ static void matrices_read_alike(void **state)
     (void)state;
     static const char *const forms[] = {
         "1.5,2\n3,4.25\n",
+        "  1.5   2 \n  3  4.25\n",
+        "1.5, 2\n3, 4.25\n",
         "1,5;2\r\n3;4,25",
         "1,5\t2\n3\t4,25\n",
         "1.5,\t2\n3,\t4.25\n",

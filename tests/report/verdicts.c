@@ -5,7 +5,7 @@
 
 static const char *measured;
 
-static sb_finding verdict(const char *figure, const made_up *rows)
+static sb_ruling verdict(const char *figure, const made_up *rows)
 {
     g_autoptr(GPtrArray) figures = sb_figures_new();
     sb_error err;
@@ -13,9 +13,9 @@ static sb_finding verdict(const char *figure, const made_up *rows)
         fail_msg("%s", err.message);
     g_autoptr(sb_results) results = read_runs(make_up(scratch_path("run"), "m", rows), NULL);
     g_autoptr(GString) text = g_string_new("");
-    sb_finding finding = sb_figure_judge(figures->pdata[0], results, text);
+    sb_ruling ruling = sb_figure_judge(figures->pdata[0], results, text);
     measured = text_of("%s", text->str);
-    return finding;
+    return ruling;
 }
 
 /* A case of `ours` on a backend, which must be `needed` times faster than `baseline`. */
@@ -51,7 +51,7 @@ static void speedups_are_held_to_their_claims(void **state)
     assert_contains(measured, "on 4 CPU threads");
 }
 
-static sb_finding divergence(double queue_s, const char *status)
+static sb_ruling divergence(double queue_s, const char *status)
 {
     return verdict("ode-divergence",
                    ROWS(ROW("ode/a/nested/cuda/f64/64/", 1), ROW("ode/a/flat/cuda/f64/64/", 0.9),
@@ -71,7 +71,7 @@ static void a_saving_counts_every_model_and_no_bound(void **state)
     assert_int_equal(divergence(0.125, "wrong"), SB_NOT_REPRODUCED);
 }
 
-static sb_finding orders(double time_s)
+static sb_ruling orders(double time_s)
 {
     return verdict("fem-order", ROWS(ROW("fem/square/shared-nz/cuda/f32/8/order=1", 1),
                                      ROW("fem/square/local-elem/cuda/f32/8/order=1", 2),
@@ -114,7 +114,7 @@ static void only_a_problem_on_a_pass_list_can_be_missed(void **state)
     assert_contains(measured, "Missed: boggs.");
 }
 
-static sb_finding accuracy(const char *robust, double paper_error)
+static sb_ruling accuracy(const char *robust, double paper_error)
 {
     return verdict("pinv-accuracy",
                    ROWS(ROW("pinv/s/robust/openmp/f64/8/condition=1e12", 1, .status = robust),
