@@ -3,7 +3,7 @@ plugin_includes = include_directories('.')
 peer_support = declare_dependency(
   link_with: static_library('peer_support',
     'common/cache.c', 'common/codegen.c', 'common/host.c', 'common/host-compiler.c',
-    'common/peer.c', 'common/tape.c',
+    'common/peer.c', 'common/settle.c', 'common/tape.c',
     c_args: strict, dependencies: [abi, glib, openmp], gnu_symbol_visibility: 'hidden'),
   dependencies: [abi, glib, libm, libdl, openmp],
   include_directories: plugin_includes,

@@ -1,4 +1,5 @@
 /* The plugin's table of functions, over the families' drivers. */
+#include "common/peer.h"
 #include "common/session.h"
 
 enum { MOST_METHODS = 128, OPTIONS_BYTES = 256 };
@@ -105,6 +106,10 @@ static sb_status download(void *handle, sb_error *err)
 static sb_status flush_cache(void *handle, sb_error *err)
 {
     sb_job *job = handle;
+    if (job->traits->kind == SB_KIND_CPU) {
+        sb_peer_settle(job->threads);
+        return SB_OK;
+    }
     sb_buffer *eviction = &job->session->eviction;
     if (!eviction->native) {
         eviction->bytes = sb_session_uncached_bytes(job->session);
@@ -212,8 +217,7 @@ const sb_backend *solvebench_backend(void)
         .clear = clear,
         .upload = upload,
         .download = download,
-        /* On the CPU the harness evicts the caches, as it does for the peers. */
-        .flush_cache = sb_this_platform.kind == SB_KIND_GPU ? flush_cache : NULL,
+        .flush_cache = flush_cache,
         .follow_up = follow_up,
         .emit = emit,
         .measure_peaks = measure_peaks,

@@ -1,5 +1,6 @@
 /* The roofs: copy bandwidth beyond the caches, and fused multiply-adds. Each is the best of a few
  * runs, and counts only if its result is right. */
+#include "common/peer.h"
 #include "common/session.h"
 
 #include <math.h>
@@ -116,6 +117,8 @@ sb_status sb_session_measure_peaks(sb_session *session, sb_peaks *peaks, sb_erro
     sb_job_define(job, "WITH_F64", session->traits.f64);
     sb_job_include(job, "peaks.h");
     sb_job_compile(job);
+    if (session->traits.kind == SB_KIND_CPU)
+        sb_peer_settle(job->threads);
     const double copy_bytes_per_s = copy_rate(job);
     const double f32_flops = fma_rate(job, SB_F32);
     const double f64_flops = session->traits.f64 ? fma_rate(job, SB_F64) : 0;

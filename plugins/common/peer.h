@@ -17,6 +17,10 @@ void sb_peer_close(void *device);
 /* -P threads, or every processor that the process may use. */
 sb_status sb_peer_threads(const sb_case *spec, unsigned *threads, sb_error *err);
 
+/* `flush_cache` on the host: wakes that many threads, gives each a processor of its own, and has
+ * them evict the caches. */
+void sb_peer_settle(unsigned threads);
+
 /* Calls `work` on ranges that cover [0, count) once, from threads numbered below `threads`. */
 typedef void sb_peer_work(void *context, unsigned thread, uint64_t begin, uint64_t end);
 void sb_peer_batch(unsigned threads, uint64_t count, sb_peer_work *work, void *context);

@@ -2,6 +2,8 @@
 #include "opencl/opencl.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, TEXT_BYTES = 256 };
 
@@ -175,6 +177,11 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
                          sb_traits *traits, sb_error *err)
 {
     enlarge_stacks();
+    /* Unbound, PoCL's threads may share a processor. It binds them from processor 0 on. */
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+        CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_ONLN))
+        g_setenv("POCL_AFFINITY", "1", FALSE);
     cl_device_id id = NULL;
     const sb_status status = select_device(selector, &id, err);
     if (status != SB_OK)

@@ -195,6 +195,12 @@ static sb_status prepare(void *state, sb_error *err)
     return SB_OK;
 }
 
+static sb_status flush_cache(void *state, G_GNUC_UNUSED sb_error *err)
+{
+    sb_peer_settle(((const job *)state)->threads);
+    return SB_OK;
+}
+
 static sb_status run(void *state, G_GNUC_UNUSED double *device_time_s, G_GNUC_UNUSED sb_error *err)
 {
     job *j = state;
@@ -226,6 +232,7 @@ const sb_backend *solvebench_backend(void)
         .close = sb_peer_close,
         .create = create,
         .run = run,
+        .flush_cache = flush_cache,
         .release = release,
         .prepare = prepare,
     };
