@@ -106,6 +106,7 @@ static sb_status run_figure(const sb_figure *figure, sb_session session, const c
     }
     session.resumed = earlier;
     session.folder = folder;
+    session.policy.samples = (unsigned)figure->samples;
     session.plan.rows = rows;
     session.plan.flags = (sb_selection){.backends = backends};
     return sb_session_run(&session, err);

@@ -13,8 +13,11 @@ const char *sb_ruling_name(sb_ruling ruling)
 
 static bool within(const sb_section *check, double value)
 {
-    return !isnan(value) && !(value < sb_fact_number(sb_section_get(check, "least"))) &&
-           !(value > sb_fact_number(sb_section_get(check, "most")));
+    double least = sb_fact_number(sb_section_get(check, "least"));
+    double most = sb_fact_number(sb_section_get(check, "most"));
+    if (isnan(least) && isnan(most))
+        return value > 0;
+    return !isnan(value) && !(value < least) && !(value > most);
 }
 
 static double value_of(const sb_section *check, const sb_row *row)

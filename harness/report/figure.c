@@ -7,12 +7,14 @@
 
 #define QUERY_KEYS "cases baseline differ same largest fastest"
 
+enum { MOST_SAMPLES = 100000 };
+
 typedef struct section_kind {
     const char *keys; /* The first `needed` of them must be given. */
     size_t needed;
 } section_kind;
 
-static const section_kind figure_kind = {"title caption claim citation reconstruction", 1};
+static const section_kind figure_kind = {"title caption claim citation reconstruction samples", 1};
 static const section_kind chart_kind = {"y x category panel series lo hi least_x " QUERY_KEYS, 1};
 static const section_kind check_kind = {
     "value says claim otherwise combine least most per item " QUERY_KEYS, 2};
@@ -82,11 +84,21 @@ static sb_status check_section(const sb_section *section, bool chart, sb_error *
     return sb_query_check(&section->query, err);
 }
 
+static sb_status read_head(GKeyFile *file, sb_figure *figure, sb_error *err)
+{
+    SB_TRY(read_values(file, "figure", &figure_kind, figure->values, err));
+    const char *samples = sb_figure_get(figure, "samples");
+    if (samples != NULL &&
+        !(sb_parse_count(samples, &figure->samples) && figure->samples <= MOST_SAMPLES))
+        return sb_fail(err, SB_ERR_INPUT, "samples: give a count up to %d", MOST_SAMPLES);
+    return SB_OK;
+}
+
 static sb_status read_section(GKeyFile *file, const char *group, sb_figure *figure, sb_error *err)
 {
     bool chart = g_str_has_prefix(group, "chart ");
     if (strcmp(group, "figure") == 0)
-        return read_values(file, group, &figure_kind, figure->values, err);
+        return read_head(file, figure, err);
     if (!chart && !g_str_has_prefix(group, "check "))
         return sb_fail(err, SB_ERR_INPUT, "sections are [figure], [chart NAME] and [check NAME]");
     sb_section *section = g_new(sb_section, 1);
@@ -108,9 +120,12 @@ static sb_status read_figure(const char *folder, GPtrArray *figures, sb_error *e
         if (strcmp(((sb_figure *)figures->pdata[i])->folder, whole) == 0)
             return SB_OK;
     sb_figure *figure = g_new(sb_figure, 1);
-    *figure = (sb_figure){g_path_get_basename(whole), g_strdup(whole), values_new(),
+    *figure = (sb_figure){g_path_get_basename(whole),
+                          g_strdup(whole),
+                          values_new(),
                           g_ptr_array_new_with_free_func(free_section),
-                          g_ptr_array_new_with_free_func(free_section)};
+                          g_ptr_array_new_with_free_func(free_section),
+                          0};
     g_ptr_array_add(figures, figure);
 
     g_autofree char *path = g_build_filename(folder, "figure.ini", NULL);

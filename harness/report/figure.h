@@ -16,6 +16,7 @@ typedef struct sb_figure {
     char *name, *folder;
     GHashTable *values; /* The [figure] section. */
     GPtrArray *charts, *checks;
+    uint64_t samples; /* For each case; 0 leaves it to the usual budget. */
 } sb_figure;
 
 /* Appends to an array from sb_figures_new. `what` is a figure's name, a folder's path, or "all".

@@ -27,8 +27,8 @@ static const char *full_report(void)
     const char *first = make_up(
         scratch_path("a"), "one",
         ROWS(ROW("f/" ODD "/x/openmp/f64/8/", 1), ROW("f/" ODD "/x/openmp/f64/80/", 2),
-             ROW("f/" ODD "/x/openmp/f64/800/", 4, .metric = "utilisation", .value = 0.5),
-             ROW("f/" ODD "/y/openmp/f64/800/", 5, .metric = "utilisation", .value = 0.25),
+             ROW("f/" ODD "/x/openmp/f64/800/", 4, .metric = "lane_utilisation", .value = 0.5),
+             ROW("f/" ODD "/y/openmp/f64/800/", 5, .metric = "lane_utilisation", .value = 0.25),
              ROW("f/" ODD "/z/gsl/f64/800/", 100, .metric = "roofline_share", .value = 0.01),
              ROW("f/" ODD "/x/" ODD "/f64/800/", 8),
              ROW("f/" ODD "/x/cuda/f64/800/", 1e-3, .status = "wrong")));

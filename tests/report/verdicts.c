@@ -112,6 +112,10 @@ static void only_a_problem_on_a_pass_list_can_be_missed(void **state)
         verdict("nonlinear-robustness", ROWS(ROW(listed, 1, .status = "unsolved", .unsolved = 1))),
         SB_NOT_REPRODUCED);
     assert_contains(measured, "Missed: boggs.");
+    verdict("nonlinear-robustness", ROWS(ROW("nonlinear/wood/auto/openmp/f64/1/scale=10", 1),
+                                         ROW("nonlinear/boggs/auto/openmp/f64/1/scale=10", 1,
+                                             .status = "unsolved", .unsolved = 1)));
+    assert_contains(measured, "auto solves 1 of 2 from 10 times");
 }
 
 static sb_ruling accuracy(const char *robust, double paper_error)
