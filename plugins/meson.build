@@ -41,6 +41,7 @@ cuda_lib_dirs = [cuda_root / 'lib64', cuda_root / 'lib']
 # The families: each adds to the lists above.
 subdir('common/nonlinear')
 subdir('common/ode')
+subdir('common/pinv')
 
 embedded = custom_target('embedded', input: kernel_files, output: 'embedded.c',
   command: [find_program('common/embed'), '@INPUT@'], capture: true)

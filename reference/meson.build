@@ -1,2 +1,4 @@
 subdir('minpack')
 subdir('gsl')
+subdir('opencv')
+subdir('lapack')

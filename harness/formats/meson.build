@@ -1,1 +1,2 @@
 harness_sources += files('table.c')
+harness_sources += files('market.c', 'matrix.c')

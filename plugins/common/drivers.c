@@ -7,5 +7,10 @@ extern const sb_driver sb_ode_driver;
 const sb_driver *const sb_drivers[] = {
     &sb_nonlinear_driver,
     &sb_ode_driver,
+extern const sb_driver sb_pinv_driver;
+
+const sb_driver *const sb_drivers[] = {
+    &sb_nonlinear_driver,
+    &sb_pinv_driver,
     NULL,
 };

@@ -1,0 +1,1 @@
+harness_sources += files('algebra.c', 'family.c', 'generate.c', 'verify.c')

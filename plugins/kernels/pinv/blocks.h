@@ -1,0 +1,142 @@
+/* Kernels that one team runs: a work-group of TEAM work items, or one thread of the CPU. */
+
+#if ON_GPU
+#define TEAM_KERNEL(name, parameters) GROUP_KERNEL(name, TEAM, parameters)
+#define member() local_id()
+#define EACH_COLUMN(j) for (int j = member() % LEAF, once = 1; once; once = 0)
+#define EACH_ROW(i, from, to) for (int i = (from) + member() / LEAF; i < (to); i += TEAM / LEAF)
+#else
+#define TEAM_KERNEL KERNEL
+#define member() 0
+#define SHARED
+#define group_barrier()
+#define EACH_COLUMN(j) for (int j = 0; j < LEAF; j++)
+#define EACH_ROW(i, from, to) for (int i = (from); i < (to); i++)
+#endif
+
+/* Generalized Cholesky of a block of order n <= LEAF, of which the upper triangle is read. G
+ * becomes U, and y its inverse. A pivot is accepted above absolute + relative * diagonal[k].
+ *
+ * This is elimination on [G | I], which ends as [U | Y^T]. Both fit in one square: U on and above
+ * the diagonal, and Y^T below it. */
+TEAM_KERNEL(cholesky_leaf,
+            (i32 n, GLOBAL scalar *g, i64 g_at, i64 g_ld, GLOBAL scalar *y, i64 y_at, i64 y_ld,
+             GLOBAL const scalar *diagonal, i64 diagonal_at, scalar relative, scalar absolute))
+{
+    SHARED scalar s[LEAF][LEAF], row[LEAF], least[LEAF];
+    EACH_ROW(i, 0, n)
+    EACH_COLUMN(j)
+    s[i][j] = j >= i && j < n ? g[g_at + i * g_ld + j] : 0;
+    for (int k = member(); k < n; k += TEAM)
+        least[k] = absolute + relative * diagonal[diagonal_at + k];
+    group_barrier();
+
+    for (int k = 0; k < n; k++) {
+        const scalar factor = s[k][k] > least[k] ? 1 / LIBM(sqrt)(s[k][k]) : 0;
+        EACH_ROW(i, 0, 1)
+        {
+            EACH_COLUMN(j)
+            {
+                const scalar x = s[k][j] * factor;
+                row[j] = j == k ? factor : x;
+                if (j < n) {
+                    g[g_at + k * g_ld + j] = j >= k ? x : 0;
+                    y[y_at + j * y_ld + k] = j <= k ? row[j] : 0;
+                }
+            }
+        }
+        group_barrier();
+        EACH_ROW(i, k + 1, n)
+        {
+            const scalar multiplier = row[i];
+            EACH_COLUMN(j)
+            s[i][j] = (j == k ? 0 : s[i][j]) - multiplier * row[j];
+        }
+        group_barrier();
+    }
+}
+
+/* Inverts a positive definite block of order n <= LEAF in place, by Gauss and Jordan. */
+TEAM_KERNEL(inverse_leaf, (i32 n, GLOBAL scalar *t, i64 at, i64 ld))
+{
+    SHARED scalar s[LEAF][LEAF], row[LEAF], column[LEAF];
+    EACH_ROW(i, 0, n)
+    EACH_COLUMN(j)
+    s[i][j] = j >= n ? 0 : t[at + (i < j ? i * ld + j : j * ld + i)];
+    group_barrier();
+
+    for (int k = 0; k < n; k++) {
+        for (int j = member(); j < LEAF; j += TEAM) {
+            row[j] = (j == k ? 1 : s[k][j]) / s[k][k];
+            column[j] = j == k ? -1 : j < n ? s[j][k] : 0;
+        }
+        group_barrier();
+        EACH_ROW(i, 0, n)
+        {
+            const scalar multiplier = column[i];
+            EACH_COLUMN(j)
+            s[i][j] = (i == k || j == k ? 0 : s[i][j]) - multiplier * row[j];
+        }
+        group_barrier();
+    }
+    EACH_ROW(i, 0, n)
+    EACH_COLUMN(j)
+    if (j < n)
+        t[at + i * ld + j] = s[i][j];
+}
+
+/* The team finds its best entry in two rounds of FAN. */
+#define FAN (TEAM < 16 ? TEAM : 16)
+
+/* Up to PANEL steps of Cholesky with diagonal pivoting, on the upper triangle of h, with no swaps.
+ * `left` is what remains of the diagonal, and -1 in a column that has been taken. Each step writes
+ * a row of the factor to `panel` and its column to `chosen`: zeros and -1 once no pivot is above
+ * `least`. */
+TEAM_KERNEL(pivot_panel, (i32 n, GLOBAL const scalar *RESTRICT h, GLOBAL scalar *left, scalar least,
+                          GLOBAL scalar *panel, GLOBAL i32 *chosen))
+{
+    SHARED scalar values[TEAM + FAN], above[PANEL];
+    SHARED int places[TEAM + FAN];
+    for (int k = 0; k < PANEL; k++) {
+        scalar pivot = least;
+        int p = -1;
+        for (int j = member(); j < n; j += TEAM)
+            if (left[j] > pivot)
+                pivot = left[j], p = j;
+        values[member()] = pivot, places[member()] = p;
+        group_barrier();
+        if (member() < FAN) {
+            for (int i = member(); i < TEAM; i += FAN)
+                if (values[i] > pivot)
+                    pivot = values[i], p = places[i];
+            values[TEAM + member()] = pivot, places[TEAM + member()] = p;
+        }
+        group_barrier();
+        pivot = least, p = -1;
+        for (int i = TEAM; i < TEAM + FAN; i++)
+            if (values[i] > pivot)
+                pivot = values[i], p = places[i];
+        for (int i = member(); i < k; i += TEAM)
+            above[i] = p < 0 ? 0 : panel[i * (i64)n + p];
+        if (member() == 0)
+            chosen[k] = p;
+        group_barrier();
+
+        const scalar factor = p < 0 ? 0 : 1 / LIBM(sqrt)(pivot);
+        const i64 q = p < 0 ? 0 : p;
+        for (i64 j = member() * LANES; j < n; j += TEAM * LANES) {
+            const mask valid = first_lanes(n - j);
+            real x = REAL(0);
+            for (i64 lane = 0, c = j; lane < LANES && c < n; lane++, c++)
+                LANE(x, lane) = h[q < c ? q * n + c : c * n + q];
+            for (int i = 0; i < k; i++)
+                x -= above[i] * load(panel + i * (i64)n + j, valid);
+            const real before = load(left + j, valid);
+            x = where(lt(before, REAL(0)), REAL(0), x * factor);
+            store(panel + k * (i64)n + j, x, valid);
+            store(left + j, where(i_eq(lane_ids(), i_splat(p - (i32)j)), REAL(-1), before - x * x),
+                  valid);
+        }
+        group_barrier();
+    }
+}

@@ -1,0 +1,65 @@
+/* Kernels that visit each entry of a matrix once. Matrices are row-major, and arrive as a buffer,
+ * the offset of the first entry and the distance between rows. */
+
+/* The host gives the CPU a work item for each run of RUN entries of a row, and a GPU one for each
+ * entry. */
+#define RUNS(cols) (((cols) + RUN - 1) / RUN)
+#define RUN_ROW(cols) (work_item() / RUNS(cols))
+#define RUN_START(cols) (work_item() % RUNS(cols) * RUN)
+
+/* Two factors, since their product, a power of two, may not be representable. */
+KERNEL(scale,
+       (i64 count, GLOBAL const scalar *from, scalar first, scalar second, GLOBAL scalar *to))
+{
+    const i64 start = work_item() * RUN;
+    for (i64 at = start; at < start + RUN; at += LANES) {
+        const mask valid = first_lanes(count - at);
+        store(to + at, load(from + at, valid) * first * second, valid);
+    }
+}
+
+/* Column j of the result is column order[j], or j if there is no order. With `upper_only`, which
+ * needs a square, entries below the diagonal become 0 and are not read. */
+KERNEL(gather_columns, (i64 rows, i64 cols, GLOBAL const scalar *from, i64 from_at, i64 row_step,
+                        i64 col_step, GLOBAL const i32 *order, i32 ordered, i32 upper_only,
+                        GLOBAL scalar *to, i64 to_at, i64 to_ld))
+{
+    const i64 i = RUN_ROW(cols), start = RUN_START(cols);
+    if (i >= rows)
+        return;
+    for (i64 j = start; j < start + RUN && j < cols; j++) {
+        const i64 at = from_at + i * row_step + (ordered ? order[j] : j) * col_step;
+        to[to_at + i * to_ld + j] = upper_only && j < i ? 0 : from[at];
+    }
+}
+
+/* Copies the upper triangle to the lower, and makes each zero of the diagonal `for_zero`. */
+KERNEL(mirror, (i64 n, GLOBAL scalar *a, i64 at, i64 ld, scalar for_zero))
+{
+    const i64 i = RUN_ROW(n), start = RUN_START(n);
+    if (i >= n)
+        return;
+    for (i64 j = start; j < start + RUN && j <= i; j++) {
+        const scalar x = a[at + j * ld + i];
+        a[at + i * ld + j] = i == j && x == 0 ? for_zero : x;
+    }
+}
+
+/* Each work item leaves the largest magnitude of its share, or infinity if that holds a NaN. */
+KERNEL(largest, (i64 count, GLOBAL const scalar *from, i64 parts, GLOBAL scalar *to))
+{
+    if (work_item() >= parts)
+        return;
+    real most = REAL(0), poison = REAL(0);
+    for (i64 start = work_item() * RUN; start < count; start += parts * RUN) {
+        for (i64 at = start; at < start + RUN; at += LANES) {
+            const real x = load(from + at, first_lanes(count - at));
+            most = r_max(r_abs(x), most);
+            poison += x * LIT(0);
+        }
+    }
+    scalar all = sum_lanes(poison) == 0 ? 0 : INFINITY;
+    for (int lane = 0; lane < LANES; lane++)
+        all = LANE(most, lane) > all ? LANE(most, lane) : all;
+    to[work_item()] = all;
+}

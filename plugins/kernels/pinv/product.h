@@ -1,0 +1,99 @@
+/* C = alpha A B + beta C on a GPU, a tile of TILE_M x TILE_N to a work-group. The host includes
+ * this once for each shape of tile, with the kernel's name in PRODUCT.
+ *
+ * A work item sums EACH_M x EACH_N entries in registers. While it multiplies one slice of depth
+ * TILE_K from shared memory, its part of the next is on its way from global memory. */
+
+#ifndef ACROSS
+#define ACROSS (TILE_N / EACH_N)
+#define DOWN (TILE_M / EACH_M)
+#define FETCHES(side) (((side)*TILE_K + TEAM - 1) / TEAM)
+
+/* Entry e of a slice is at (SIDE_OF, DEPTH_OF), in the order in which memory holds them. */
+#define SIDE_OF(e, side, by_depth) ((by_depth) ? (e) / TILE_K : (e) % (side))
+#define DEPTH_OF(e, side, by_depth) ((by_depth) ? (e) % TILE_K : (e) / (side))
+
+#define FETCH(to, from, side, sides_left, depths_left, ld, by_depth)                               \
+    UNROLL for (int f = 0; f < FETCHES(side); f++)                                                 \
+    {                                                                                              \
+        const int e = local_id() + f * TEAM;                                                       \
+        const int i = SIDE_OF(e, side, by_depth), d = DEPTH_OF(e, side, by_depth);                 \
+        const bool inside = e < (side)*TILE_K && i < (sides_left) && d < (depths_left);            \
+        to[f] = inside ? (from)[(i64)((by_depth) ? i : d) * (ld) + ((by_depth) ? d : i)] : 0;      \
+    }
+
+#define STAGE(to, from, side, by_depth)                                                            \
+    UNROLL for (int f = 0; f < FETCHES(side); f++)                                                 \
+    {                                                                                              \
+        const int e = local_id() + f * TEAM;                                                       \
+        if (e < (side)*TILE_K)                                                                     \
+            to[DEPTH_OF(e, side, by_depth)][SIDE_OF(e, side, by_depth)] = from[f];                 \
+    }
+
+/* The bits of `form`. A triangle's zeros are skipped a tile at a time. */
+#define A_BY_DEPTH 1
+#define B_BY_DEPTH 2
+#define A_UPPER 4
+#define A_LOWER 8
+#define B_UPPER 16
+#define B_LOWER 32
+#define C_UPPER 64
+#endif
+
+GROUP_KERNEL(PRODUCT, TEAM,
+             (i32 m, i32 n, i32 k, i32 form, scalar alpha, GLOBAL const scalar *a, i64 a_at,
+              i32 a_ld, GLOBAL const scalar *b, i64 b_at, i32 b_ld, scalar beta, GLOBAL scalar *c,
+              i64 c_at, i32 c_ld))
+{
+    /* The odd length spreads a column over the banks. */
+    SHARED scalar a_slice[TILE_K][TILE_M + 1], b_slice[TILE_K][TILE_N + 1];
+    const int tiles_across = (n + TILE_N - 1) / TILE_N;
+    const int top = (int)group_id() / tiles_across * TILE_M;
+    const int side = (int)group_id() % tiles_across * TILE_N;
+    const int x = local_id() % ACROSS, y = local_id() / ACROSS;
+    const bool a_by_depth = form & A_BY_DEPTH, b_by_depth = form & B_BY_DEPTH;
+    const bool wanted = !(form & C_UPPER) || top < side + TILE_N;
+
+    int begin = form & A_UPPER ? top : 0, end = wanted ? k : 0;
+    begin = form & B_LOWER && side > begin ? side : begin;
+    end = form & A_LOWER && top + TILE_M < end ? top + TILE_M : end;
+    end = form & B_UPPER && side + TILE_N < end ? side + TILE_N : end;
+    a += a_at + (a_by_depth ? (i64)top * a_ld + begin : (i64)begin * a_ld + top);
+    b += b_at + (b_by_depth ? (i64)side * b_ld + begin : (i64)begin * b_ld + side);
+
+    scalar sum[EACH_M * EACH_N], a_next[FETCHES(TILE_M)], b_next[FETCHES(TILE_N)];
+    UNROLL for (int e = 0; e < EACH_M * EACH_N; e++) sum[e] = 0;
+    FETCH(a_next, a, TILE_M, m - top, end - begin, a_ld, a_by_depth)
+    FETCH(b_next, b, TILE_N, n - side, end - begin, b_ld, b_by_depth)
+
+    for (int depth = begin; depth < end; depth += TILE_K) {
+        STAGE(a_slice, a_next, TILE_M, a_by_depth)
+        STAGE(b_slice, b_next, TILE_N, b_by_depth)
+        group_barrier();
+        a += a_by_depth ? TILE_K : (i64)TILE_K * a_ld;
+        b += b_by_depth ? TILE_K : (i64)TILE_K * b_ld;
+        FETCH(a_next, a, TILE_M, m - top, end - depth - TILE_K, a_ld, a_by_depth)
+        FETCH(b_next, b, TILE_N, n - side, end - depth - TILE_K, b_ld, b_by_depth)
+        UNROLL_DEPTH for (int d = 0; d < TILE_K; d++)
+        {
+            UNROLL for (int e = 0; e < EACH_M * EACH_N; e++) sum[e] +=
+                a_slice[d][y + e / EACH_N * DOWN] * b_slice[d][x + e % EACH_N * ACROSS];
+        }
+        group_barrier();
+    }
+
+    UNROLL for (int e = 0; e < EACH_M * EACH_N; e++)
+    {
+        const int i = top + y + e / EACH_N * DOWN, j = side + x + e % EACH_N * ACROSS;
+        GLOBAL scalar *to = c + c_at + (i64)i * c_ld + j;
+        if (wanted && i < m && j < n)
+            *to = alpha * sum[e] + (beta == 0 ? 0 : beta * *to);
+    }
+}
+
+#undef PRODUCT
+#undef TILE_M
+#undef TILE_N
+#undef TILE_K
+#undef EACH_M
+#undef EACH_N
