@@ -3,14 +3,11 @@
 
 extern const sb_driver sb_nonlinear_driver;
 extern const sb_driver sb_ode_driver;
-
-const sb_driver *const sb_drivers[] = {
-    &sb_nonlinear_driver,
-    &sb_ode_driver,
 extern const sb_driver sb_pinv_driver;
 
 const sb_driver *const sb_drivers[] = {
     &sb_nonlinear_driver,
+    &sb_ode_driver,
     &sb_pinv_driver,
     NULL,
 };
