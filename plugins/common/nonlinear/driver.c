@@ -6,7 +6,7 @@
 
 #include <solvebench/nonlinear.h>
 
-enum { MOST_STAGES = 4 };
+enum { MOST_STAGES = 4, LARGEST_ELIMINATION = 2500 };
 
 /* A work item's arrays are private. A GPU allows a thread 512 KiB of those, and on the host's
  * processor a whole vector or work-group shares one thread's stack. */
@@ -25,14 +25,12 @@ typedef struct stage {
 
 #define NEWTON(function) function, "newton", JACOBIAN | ELIMINATION, 1, 8
 #define TRUST_REGION "trust_region", "trust-region", JACOBIAN, 1, 12
+#define DFSANE "dfsane", "secant", 0, 0, 8
 #define LEVENBERG_MARQUARDT "levenberg_marquardt", "levenberg-marquardt", JACOBIAN, 2, 12
 
 /* A row for each of `methods`. */
 static const stage plans[][MOST_STAGES] = {
-    {{NEWTON("hasty_newton"), 100},
-     {TRUST_REGION, 0},
-     {NEWTON("pivoted_newton"), 0},
-     {LEVENBERG_MARQUARDT, 0}},
+    {{NEWTON("bounded_newton"), 100}, {LEVENBERG_MARQUARDT, 0}, {DFSANE, 200}, {NEWTON("pivoted_newton"), 0}},
     {{NEWTON("newton"), 0}},
     {{NEWTON("newton_backtracking"), 0}},
     {{TRUST_REGION, 0}},
@@ -40,7 +38,7 @@ static const stage plans[][MOST_STAGES] = {
     {{"broyden", "secant", 0, 1, 8, 0}},
     {{"limited_broyden", "secant", 0, 0, 60, 0}},
     {{"klement", "secant", 0, 0, 5, 0}},
-    {{"dfsane", "secant", 0, 0, 8, 0}},
+    {{DFSANE, 0}},
     {{"halley", "halley", JACOBIAN | CURVATURE, 1, 8, 0}},
 };
 
@@ -106,9 +104,19 @@ static void write_elimination(sb_job *job, const sb_graph *jacobian, uint32_t n)
 {
     g_autoptr(sb_elimination) elimination = sb_elimination_new(jacobian, n);
     sb_job_define(job, "ELIMINATED", elimination != NULL);
+    sb_job_define(job, "TRIANGULAR", elimination && elimination->triangular);
     sb_job_metric(job, "eliminated", elimination != NULL);
-    if (elimination)
+    if (!elimination)
+        return;
+    if (sb_graph_weight(&elimination->graph) > LARGEST_ELIMINATION) {
         write_graph(job, "eliminate", &elimination->graph);
+        return;
+    }
+    /* It has one caller. Inlined there, it needs no memory, and the solve waits until the residual
+     * has failed its test. */
+    g_string_append(job->source, "FUNCTION void eliminate(TAPE tape, const real *in, real *out)\n{\n");
+    sb_codegen_body(job->source, &elimination->graph, &sb_lane_spelling, job->spec->precision);
+    g_string_append(job->source, "}\n");
 }
 
 static void write_stages(sb_job *job)

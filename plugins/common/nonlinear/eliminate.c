@@ -1,7 +1,5 @@
 #include "common/nonlinear/eliminate.h"
 
-#include <stdbool.h>
-
 #define ZERO SB_ZERO_NODE
 #define NONE UINT32_MAX
 
@@ -92,6 +90,7 @@ typedef struct matrix {
     bool *eliminated;
     uint32_t *order; /* The pivots, as they were taken. */
     uint32_t growth;
+    bool triangular; /* So far, no pivot has updated an entry. */
 } matrix;
 
 static uint32_t *entry(const matrix *m, uint32_t row, uint32_t column)
@@ -210,6 +209,7 @@ static bool eliminate_all(builder *b, matrix *m)
     const size_t most_nodes = b->nodes->len + (size_t)m->n * m->n + MOST_OPERATIONS;
     for (uint32_t taken = 0; taken < m->n; taken++) {
         const uint32_t k = m->order[taken] = cheapest_pivot(m);
+        m->triangular = m->triangular && pivot_cost(m, k) == 0;
         if (taken + 2 == m->n && pivot_cost(m, k) > 0) {
             m->eliminated[k] = true;
             m->order[taken + 1] = cheapest_pivot(m);
@@ -252,6 +252,7 @@ static sb_elimination *finish(builder *b, const matrix *m, const sb_graph *jacob
                                     .name = "eliminate",
                                     .outputs = outputs};
     elimination->graph.nodes = g_array_steal(b->nodes, NULL);
+    elimination->triangular = m->triangular;
     return elimination;
 }
 
@@ -264,7 +265,7 @@ sb_elimination *sb_elimination_new(const sb_graph *jacobian, uint32_t n)
     g_autofree uint32_t *order = g_new(uint32_t, n);
     g_autofree bool *eliminated = g_new0(bool, n);
     builder b = {g_array_append_vals(nodes, jacobian->nodes, jacobian->node_count), known};
-    matrix m = {n, entries, eliminated, order, ZERO};
+    matrix m = {n, entries, eliminated, order, ZERO, true};
     return place_rows(&m, jacobian) && eliminate_all(&b, &m) ? finish(&b, &m, jacobian) : NULL;
 }
 

@@ -6,11 +6,13 @@
 #include <solvebench/plugin.h>
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct sb_elimination {
     /* From the Jacobian's inputs to f, J^-1 f, and the growth: a sum of the squared ratios of
      * entries to their pivots, which is large or NaN where the pivots were poor. */
     sb_graph graph;
+    bool triangular; /* In some order of the equations and unknowns. */
 } sb_elimination;
 
 /* For the graph "jacobian" of n unknowns. NULL if the matrix is singular by its structure, or so

@@ -53,7 +53,8 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
 
         const real cosine = r_gate(inner(velocity, accepted_velocity),
                                    LIT(1) / r_sqrt(vv * inner(accepted_velocity, accepted_velocity)));
-        const real boldness = (LIT(1) - cosine) * (LIT(1) - cosine);
+        /* A step downhill is always taken, even if it turns back. */
+        const real turn = LIT(1) - r_max(cosine, REAL(0)), boldness = turn * turn;
         const mask accepted = s->busy & gentle & le(boldness * inner(trial_f, trial_f), inner(f, f));
         mask moved = mask_if(0);
         EACH(k) moved = moved | ne(trial[k], s->x[k]);

@@ -41,29 +41,42 @@ FUNCTION void secure_correction(TAPE tape, search *s, real *out)
     stop(s, poor & mask_not(all_finite(correction)), SINGULAR);
 }
 
-FUNCTION void newton_steps(TAPE tape, search *s, int secure)
+FUNCTION void newton(TAPE tape, search *s)
 {
     real out[ELIMINATION_OUTPUTS];
-    for (i32 done = 0;; done++)
-    {
+    for (i32 done = 0;; done++) {
         eliminate(tape, s->x, out);
         if (!goes_on(s, out, done))
             break;
-        if (secure)
-            secure_correction(tape, s, out);
+        secure_correction(tape, s, out);
         EACH(k) s->x[k] = where(s->busy, s->x[k] - out[CORRECTION + k], s->x[k]);
     }
 }
 
-FUNCTION void newton(TAPE tape, search *s)
-{
-    newton_steps(tape, s, 1);
-}
+/* The first stage of `auto`. It trusts the fixed pivots: a poor one costs an iteration, or at worst
+ * leaves the item to the next stage. A step is cut to REACH times max(|x|, 1), since the way back
+ * from one wild step takes Newton's method scores of iterations. A triangular system needs no such
+ * care: each unknown converges after those before it, however far it has been thrown. */
+#define REACH LIT(10)
 
-/* For a first stage: a poor pivot costs an iteration, or at worst leaves the item to the next. */
-FUNCTION void hasty_newton(TAPE tape, search *s)
+FUNCTION void bounded_newton(TAPE tape, search *s)
 {
-    newton_steps(tape, s, !ELIMINATED);
+    real out[ELIMINATION_OUTPUTS];
+    real *correction = out + CORRECTION;
+    for (i32 done = 0;; done++) {
+        eliminate(tape, s->x, out);
+        if (!goes_on(s, out, done))
+            break;
+        if (!ELIMINATED)
+            secure_correction(tape, s, out);
+        const real square = inner(correction, correction);
+        if (!TRIANGULAR && any_lane(s->busy & gt(square, splat(REACH * REACH)))) {
+            const real reach = REACH * r_sqrt(r_max(inner(s->x, s->x), REAL(1)));
+            const real cut = r_min(reach / r_sqrt(square), REAL(1));
+            EACH(k) correction[k] *= cut;
+        }
+        EACH(k) s->x[k] = where(s->busy, s->x[k] - correction[k], s->x[k]);
+    }
 }
 
 /* For a later stage, whose items the fixed pivots have already failed. */
