@@ -40,6 +40,7 @@ cuda_lib_dirs = [cuda_root / 'lib64', cuda_root / 'lib']
 
 # The families: each adds to the lists above.
 subdir('common/nonlinear')
+subdir('common/interval')
 subdir('common/ode')
 subdir('common/pinv')
 

@@ -3,10 +3,12 @@
 extern const sb_family sb_nonlinear_family;
 extern const sb_family sb_ode_family;
 extern const sb_family sb_pinv_family;
+extern const sb_family sb_interval_family;
 
 const sb_family *const sb_families[] = {
     &sb_nonlinear_family,
     &sb_ode_family,
     &sb_pinv_family,
+    &sb_interval_family,
     NULL,
 };

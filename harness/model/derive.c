@@ -78,7 +78,10 @@ static void merge_operands(sb_builder *builder, uint32_t id, tangent *tangents)
 static void sweep(sb_builder *builder, const uint32_t *outputs, uint32_t count, sb_range by,
                   const uint32_t *direction, uint32_t *derivatives)
 {
-    uint32_t node_count = sb_builder_count(builder);
+    uint32_t node_count = 0;
+    for (uint32_t r = 0; r < count; r++)
+        if (outputs[r] != SB_ZERO_NODE)
+            node_count = MAX(node_count, outputs[r] + 1);
     g_autofree bool *needed = sb_builder_reach(builder, outputs, count);
     g_autofree tangent *tangents = g_new0(tangent, node_count + 1);
     for (uint32_t id = 0; id < node_count; id++) {

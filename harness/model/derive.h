@@ -1,4 +1,4 @@
-/* Forward-mode derivatives, from graph to graph. Work follows the non-zeros, and a derivative that
+/* Derivatives, from graph to graph. Work follows the non-zeros, and a derivative that
  * is zero by structure is SB_ZERO_NODE. Derive first and call sb_graph_fold last. */
 #ifndef SB_MODEL_DERIVE_H
 #define SB_MODEL_DERIVE_H
@@ -23,5 +23,8 @@ sb_status sb_graph_directional(const sb_graph *graph, sb_range by, uint32_t dire
 /* The same inside a builder: jacobian[r * by.count + c] for r below count. */
 void sb_derive_forward(sb_builder *builder, const uint32_t *outputs, uint32_t count, sb_range by,
                        uint32_t *jacobian);
+
+/* The gradient of one node by reverse mode, whose cost does not grow with by.count. */
+void sb_derive_reverse(sb_builder *builder, uint32_t output, sb_range by, uint32_t *gradient);
 
 #endif

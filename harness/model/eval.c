@@ -88,8 +88,7 @@ static void apply_block(const sb_node *node, size_t count, const double *first,
     }
 }
 
-/* Gives each node a slot, reused after its last reader. Returns the number of slots. */
-static uint32_t assign_slots(const sb_graph *graph, uint32_t *slots)
+uint32_t sb_graph_slots(const sb_graph *graph, uint32_t *slots)
 {
     g_autofree uint32_t *last = g_new0(uint32_t, graph->node_count + 1);
     for (uint32_t id = 0; id < graph->node_count; id++)
@@ -121,7 +120,7 @@ sb_evaluator *sb_evaluator_new(const sb_graph *graph)
     evaluator->step_count = graph->node_count;
     evaluator->output_count = graph->output_count;
     uint32_t *slots = evaluator->targets = g_new0(uint32_t, graph->node_count + 1);
-    uint32_t slot_count = assign_slots(graph, slots);
+    uint32_t slot_count = sb_graph_slots(graph, slots);
 
     evaluator->steps = g_new(sb_node, graph->node_count + 1);
     for (uint32_t id = 0; id < graph->node_count; id++) {

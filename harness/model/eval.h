@@ -25,6 +25,10 @@ void sb_evaluate_batch(sb_evaluator *evaluator, size_t count, size_t stride, con
 void sb_evaluate_bounded(sb_evaluator *evaluator, size_t count, size_t stride, const double *inputs,
                          double roundoff, double *outputs, double *bounds);
 
+/* Gives each node a slot that is reused after its last reader, and is none of its operands'. Slot 0
+ * is left free. Returns the number of slots. */
+uint32_t sb_graph_slots(const sb_graph *graph, uint32_t *slots);
+
 /* The value of an operation on plain numbers. Operands that it lacks are ignored. */
 double sb_node_apply(const sb_node *node, double a, double b, double c);
 

@@ -10,5 +10,6 @@ harness_sources += files(
   'lua_trace.c',
   'lua_values.c',
   'parameters.c',
+  'reverse.c',
   'script.c',
 )

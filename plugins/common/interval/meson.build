@@ -1,0 +1,4 @@
+driver_sources += files('driver.c', 'plan.c')
+foreach name : ['batch.h', 'careful.h', 'fast.h', 'point.h', 'rounding.h']
+  kernel_files += files('../../kernels/interval' / name)
+endforeach

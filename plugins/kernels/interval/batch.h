@@ -1,0 +1,201 @@
+/* A batch of boxes: reading and writing it, and the interpreters of a tape.
+ *
+ * The driver defines POINT, ON_HOST, COMPILED, a STEP_ code for each kind of step, and OPERATIONS,
+ * which lists those that the interpreters need. */
+
+enum { AGAIN = 2 }; /* In `smooth`, between the two passes. */
+
+#define BATCH_PARAMETERS                                                                           \
+    i64 count, GLOBAL const scalar *RESTRICT box_lo, GLOBAL const scalar *RESTRICT box_hi,         \
+        GLOBAL scalar *RESTRICT lo, GLOBAL scalar *RESTRICT hi, GLOBAL i32 *RESTRICT smooth
+
+#if POINT
+#define FAST_FIELDS 1
+#define UPPER(x) (x).lo
+#else
+#define FAST_FIELDS 2
+#define UPPER(x) (x).hi
+#endif
+
+/* A batch has more rows than a CPU's prefetcher has streams, and nothing reads the results soon. */
+FUNCTION real read_row(GLOBAL const scalar *from, mask valid)
+{
+#if ON_CPU
+    __builtin_prefetch(from + 2 * LANES);
+#endif
+    return load(from, valid);
+}
+
+FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
+{
+#if LANES > 1 && SB_AVX512
+    if (aligned) {
+        SB_X86(movnt, 512)(to, x);
+        return;
+    }
+#endif
+    store(to, x, valid);
+}
+
+/* These need `item`, `valid` and `aligned`. */
+#define INPUT(row)                                                                                 \
+    fast_of(read_row(box_lo + (row)*count + item, valid),                                          \
+            POINT ? REAL(0) : read_row(box_hi + (row)*count + item, valid))
+#define OUTPUT(row, x)                                                                             \
+    do {                                                                                           \
+        write_row(lo + (row)*count + item, (x).lo, valid, aligned);                                \
+        if (!POINT)                                                                                \
+            write_row(hi + (row)*count + item, UPPER(x), valid, aligned);                          \
+    } while (0)
+#define FINISH(ok)                                                                                 \
+    if (!POINT)                                                                                    \
+    i_store(smooth + item, i_where(ok, i_splat(1), i_splat(AGAIN)), valid)
+
+/* The straight-line kernel is BEGIN_COMPILED, a statement for each step, and END_COMPILED. */
+#define BEGIN_COMPILED                                                                             \
+    KERNEL(fast,                                                                                   \
+           (i64 count, GLOBAL const scalar *RESTRICT box_lo, GLOBAL const scalar *RESTRICT box_hi, \
+            GLOBAL scalar *RESTRICT lo, GLOBAL scalar *RESTRICT hi, GLOBAL i32 *RESTRICT smooth))  \
+    {                                                                                              \
+        const i64 item = first_item();                                                             \
+        if (item >= count)                                                                         \
+            return;                                                                                \
+        const mask valid = first_lanes(count - item);                                              \
+        const int aligned = count % LANES == 0;                                                    \
+        mask ok = mask_if(1);
+#define END_COMPILED                                                                               \
+    FINISH(ok);                                                                                    \
+    }
+
+/* ---- Tapes ----
+ * A step is four words: its kind and, above 8 bits, its slot; then a, b and c. A fixed number of
+ * workers share the batch, and each has `slots` slots in the workspace: side by side on the host,
+ * and interleaved on a GPU so that a warp's accesses coalesce. */
+
+#define TAPE_PARAMETERS                                                                            \
+    BATCH_PARAMETERS, GLOBAL const u32 *RESTRICT tape, i32 steps,                                  \
+        GLOBAL const scalar *RESTRICT constants, GLOBAL scalar *RESTRICT workspace, i32 slots,     \
+        i32 workers
+
+#if ON_HOST
+#define OWN_WORKSPACE(fields) (workspace + work_item() * slots * (fields)*LANES)
+#define FIELD(slot, fields, field) (own + ((u64)(slot) * (fields) + (field)) * LANES)
+#define FOR_OWN_ITEMS                                                                              \
+    const i64 share = (count + (i64)workers * LANES - 1) / ((i64)workers * LANES) * LANES;         \
+    for (i64 item = work_item() * share; item < count && item < (work_item() + 1) * share;         \
+         item += LANES)
+#else
+#define OWN_WORKSPACE(fields) (workspace + work_item())
+#define FIELD(slot, fields, field) (own + (u64)((slot) * (fields) + (field)) * (u32)workers)
+#define FOR_OWN_ITEMS for (i64 item = work_item(); item < count; item += workers)
+#endif
+
+#if !COMPILED
+#define GET(slot)                                                                                  \
+    fast_of(load_all(FIELD(slot, FAST_FIELDS, 0)), load_all(FIELD(slot, FAST_FIELDS, !POINT)))
+
+KERNEL(fast, (TAPE_PARAMETERS))
+{
+    if (work_item() >= workers)
+        return;
+    GLOBAL scalar *own = OWN_WORKSPACE(FAST_FIELDS);
+    const int aligned = count % LANES == 0;
+    FOR_OWN_ITEMS
+    {
+        const mask valid = first_lanes(count - item);
+        mask ok = mask_if(1);
+        for (GLOBAL const u32 *step = tape; step < tape + 4 * (i64)steps; step += 4) {
+            const u32 to = step[0] >> 8;
+            value x;
+            switch (step[0] & 255) {
+            case STEP_input:
+                x = INPUT(step[1]);
+                break;
+            case STEP_constant:
+                x = fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]));
+                break;
+            case STEP_output:
+                x = GET(step[1]);
+                OUTPUT(to, x);
+                continue;
+#define X(name, arity)                                                                             \
+    case STEP_##name:                                                                              \
+        x = fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]), GET(step[arity > 2 ? 3 : 1]),  \
+                        step[2], &ok);                                                             \
+        break;
+                OPERATIONS(X)
+#undef X
+            default:
+#if !POINT
+                fast_guard(GET(step[1]), &ok);
+#endif
+                continue;
+            }
+            store_all(FIELD(to, FAST_FIELDS, 0), x.lo);
+            if (!POINT)
+                store_all(FIELD(to, FAST_FIELDS, 1), UPPER(x));
+        }
+        FINISH(ok);
+    }
+}
+#endif
+
+#if !POINT
+#define GET_SET(slot)                                                                              \
+    stored_set(load_all(FIELD(slot, 3, 0)), load_all(FIELD(slot, 3, 1)),                           \
+               load_all(FIELD(slot, 3, 2)))
+
+FUNCTION set stored_set(real lower, real upper, real flag)
+{
+    set result;
+    result.x = between(lower, upper);
+    result.smooth = gt(flag, ZERO);
+    return result;
+}
+
+KERNEL(careful, (TAPE_PARAMETERS))
+{
+    if (work_item() >= workers)
+        return;
+    GLOBAL scalar *own = OWN_WORKSPACE(3);
+    FOR_OWN_ITEMS
+    {
+        const mask valid = i_eq(i_load(smooth + item, first_lanes(count - item)), i_splat(AGAIN));
+        if (!any_lane(valid))
+            continue;
+        for (GLOBAL const u32 *step = tape; step < tape + 4 * (i64)steps; step += 4) {
+            const u32 to = step[0] >> 8;
+            set x;
+            switch (step[0] & 255) {
+            case STEP_input:
+                x.x = INPUT(step[1]);
+                x = set_of(x.x, is_empty(x), ALWAYS);
+                break;
+            case STEP_constant:
+                x.x = between(splat(constants[step[1]]), splat(constants[step[1] + 1]));
+                x = set_of(x.x, is_empty(x), ALWAYS);
+                break;
+            case STEP_output:
+                x = GET_SET(step[1]);
+                store(lo + to * count + item, x.x.lo, valid);
+                store(hi + to * count + item, x.x.hi, valid);
+                if (to == 0)
+                    i_store(smooth + item, i_count(i_splat(0), x.smooth), valid);
+                continue;
+#define X(name, arity)                                                                             \
+    case STEP_##name:                                                                              \
+        x = careful_##name(GET_SET(step[1]), GET_SET(step[arity > 1 ? 2 : 1]),                     \
+                           GET_SET(step[arity > 2 ? 3 : 1]), step[2]);                             \
+        break;
+                OPERATIONS(X)
+#undef X
+            default:
+                continue;
+            }
+            store_all(FIELD(to, 3, 0), x.x.lo);
+            store_all(FIELD(to, 3, 1), x.x.hi);
+            store_all(FIELD(to, 3, 2), where(x.smooth, ONE, ZERO));
+        }
+    }
+}
+#endif

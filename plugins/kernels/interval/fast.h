@@ -1,0 +1,156 @@
+/* The first pass: operations on intervals that are bounded, not empty and inside the domain. A lane
+ * that breaks those assumptions leaves *ok, and careful.h does its box again. The driver bounds
+ * every result in advance, and follows one that might overflow with a guard. */
+
+typedef range value;
+
+#define FAST(name) FUNCTION value fast_##name(value a, value b, value c, i32 n, mask *ok)
+
+FUNCTION value fast_of(real lo, real hi)
+{
+    return between(lo, hi);
+}
+
+FUNCTION void fast_guard(value a, mask *ok)
+{
+    *ok &= ge(a.lo, splat(-GUARD)) & le(a.hi, splat(GUARD));
+}
+
+/* The bound of b that makes x * b least, and the one that makes it greatest. */
+FUNCTION range factors(real x, range b)
+{
+    const mask negative = lt(x, ZERO);
+    return between(where(negative, b.hi, b.lo), where(negative, b.lo, b.hi));
+}
+
+/* clang-format off */
+FAST(add) { return between(below(sum_lo(a.lo, b.lo)), above(sum_hi(a.hi, b.hi))); }
+FAST(sub) { return between(below(sum_lo(a.lo, -b.hi)), above(sum_hi(a.hi, -b.lo))); }
+FAST(neg) { return between(-a.hi, -a.lo); }
+
+/* b is one positive number, one negative number, or any interval of numbers that are not negative. */
+FAST(scale) { return between(below(product_lo(a.lo, b.lo)), above(product_hi(a.hi, b.lo))); }
+FAST(flip) { return between(below(product_lo(a.hi, b.lo)), above(product_hi(a.lo, b.lo))); }
+FAST(stretch)
+{
+    return between(below(product_lo(a.lo, factors(a.lo, b).lo)),
+                   above(product_hi(a.hi, factors(a.hi, b).hi)));
+}
+/* clang-format on */
+
+FAST(mul)
+{
+    const range lo = factors(a.lo, b);
+    const range hi = factors(a.hi, b);
+    return between(below(r_min(product_lo(a.lo, lo.lo), product_lo(a.hi, hi.lo))),
+                   above(r_max(product_hi(a.lo, lo.hi), product_hi(a.hi, hi.hi))));
+}
+
+#define fast_gate fast_mul
+
+FAST(div)
+{
+    const mask positive = ge(b.lo, splat(1 / GUARD));
+    *ok &= positive | le(b.hi, splat(-1 / GUARD));
+    const range top = pick(positive, a, between(a.hi, a.lo));
+    return between(below(quotient_lo(top.lo, factors(top.lo, b).hi)),
+                   above(quotient_hi(top.hi, factors(top.hi, b).lo)));
+}
+
+FAST(sqr)
+{
+    const range m = magnitudes(a);
+    const real lo = below(product_lo(m.lo, m.lo));
+    return between(DIRECTED ? lo : r_max(ZERO, lo), above(product_hi(m.hi, m.hi)));
+}
+
+FAST(pown)
+{
+    const range one = between(ONE, ONE);
+    if (n == 0)
+        return one;
+    const range power = range_pown(a, n < 0 ? -n : n);
+    if (n > 0)
+        return power;
+    fast_guard(power, ok);
+    return fast_div(one, power, c, n, ok);
+}
+
+FAST(sqrt)
+{
+    *ok &= gt(a.lo, ZERO);
+    return between(below(root_lo(a.lo)), above(root_hi(a.hi)));
+}
+
+/* clang-format off */
+FAST(exp) { return range_exp(a); }
+FAST(expm1) { return range_expm1(a); }
+FAST(atan) { return range_atan(a); }
+FAST(tanh) { return range_tanh(a); }
+FAST(log) { *ok &= gt(a.lo, ZERO); return range_log(a); }
+FAST(pow) { *ok &= gt(a.lo, ZERO); return range_pow(a, b); }
+FAST(atan2) { *ok &= mask_not(holds_zero(a) & le(b.lo, ZERO)); return range_atan2(a, b); }
+FAST(abs) { *ok &= mask_not(holds_zero(a)); return magnitudes(a); }
+/* clang-format on */
+
+/* x in turns, widened by its rounding. Within this limit the widening is so small that an extreme
+ * which it wrongly takes in moves a bound by less than 2 ulps. */
+FUNCTION range turns_of(range x, mask *ok)
+{
+    const real size = r_max(-x.lo, x.hi);
+    *ok &= le(size, REAL(BY_PRECISION(0x1p22, 0x1p10)));
+    const scalar per_radian = LIT(0.15915494309189533577);
+    const real slack = (size * per_radian + LIT(1)) * (3 * EPSILON);
+    return between(x.lo * per_radian - slack, x.hi * per_radian + slack);
+}
+
+FUNCTION mask passes(range turns, scalar phase)
+{
+    return ge(r_floor(turns.hi - phase), turns.lo - phase);
+}
+
+FUNCTION range ends_of_trig(range x, real at_lo, real at_hi, real ulps)
+{
+    const range y = between(r_min(at_lo, at_hi), r_max(at_lo, at_hi));
+    const mask exact = eq(x.lo, ZERO) & eq(x.hi, ZERO);
+    return pick(exact, y, between(widen_down(y.lo, ulps), widen_up(y.hi, ulps)));
+}
+
+/* `peak` is where the wave is 1, in turns. */
+FUNCTION range wave(range x, real at_lo, real at_hi, scalar peak, mask *ok)
+{
+    const range turns = turns_of(x, ok);
+    const range y = cut(ends_of_trig(x, at_lo, at_hi, REAL(ULPS_SIN)), -ONE, ONE);
+    return between(where(passes(turns, peak - LIT(0.5)), -ONE, y.lo),
+                   where(passes(turns, peak), ONE, y.hi));
+}
+
+/* clang-format off */
+FAST(sin) { return wave(a, r_sin(a.lo), r_sin(a.hi), LIT(0.25), ok); }
+FAST(cos) { return wave(a, r_cos(a.lo), r_cos(a.hi), LIT(0), ok); }
+/* clang-format on */
+
+FAST(tan)
+{
+    const range turns = turns_of(a, ok);
+    *ok &= mask_not(passes(turns, LIT(0.25)) | passes(turns, LIT(-0.25)));
+    return ends_of_trig(a, r_tan(a.lo), r_tan(a.hi), REAL(ULPS_TAN));
+}
+
+/* A comparison is [1, 1] or [0, 0]. */
+FAST(lt)
+{
+    const mask less = lt(a.hi, b.lo);
+    *ok &= less | gt(a.lo, b.hi);
+    return between(where(less, ONE, ZERO), where(less, ONE, ZERO));
+}
+
+#define fast_le fast_lt
+
+/* clang-format off */
+FAST(eq) { fast_lt(a, b, c, n, ok); return between(ZERO, ZERO); }
+FAST(kink) { return between(ZERO, ZERO); }
+FAST(where) { return pick(gt(a.lo, ZERO), b, c); }
+FAST(min) { return fast_where(fast_lt(a, b, c, n, ok), a, b, n, ok); }
+FAST(max) { return fast_where(fast_lt(a, b, c, n, ok), b, a, n, ok); }
+/* clang-format on */
