@@ -48,7 +48,8 @@ typedef struct sb_step {
     const sb_node *node; /* For its constant or exponent. NULL in an output. */
 } sb_step;
 
-/* The needed nodes in an order that lets few slots hold them. It borrows the graph's nodes. */
+/* The needed nodes in an order that lets few slots hold them. A constant or an input may occur more
+ * than once. It borrows the graph's nodes. */
 typedef struct sb_tape {
     sb_step *steps;
     uint32_t step_count, slot_count; /* There is at least one slot. */

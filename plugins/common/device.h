@@ -22,6 +22,7 @@ typedef struct sb_traits {
     unsigned units;                /* Threads, multiprocessors or compute units. */
     unsigned resident;             /* Work items that fill the device. */
     unsigned group, largest_group; /* The default size of a work-group, and its limit. */
+    unsigned most_live_values;     /* Past this the compiler is too slow. 0 if there is no limit. */
     size_t shared_bytes;           /* What one work-group may declare. */
     size_t cache_bytes;            /* The last level. */
     size_t memory_bytes, largest_buffer_bytes;

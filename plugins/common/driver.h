@@ -35,6 +35,7 @@ typedef struct sb_job {
     sb_session *session;
     sb_program *program;
     bool interpreted;
+    size_t compiled_weight;
     GArray *tape_words;
     GPtrArray *buffers;
     GHashTable *mirrors;

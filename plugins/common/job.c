@@ -130,7 +130,7 @@ void sb_job_wait(sb_job *job)
         job->status = sb_device_wait(job->device, &job->error);
 }
 
-double sb_clock_s(void)
+double sb_monotonic_s(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -140,7 +140,7 @@ double sb_clock_s(void)
 double sb_job_start_timer(sb_job *job)
 {
     sb_job_wait(job);
-    const double started = sb_clock_s();
+    const double started = sb_monotonic_s();
     if (sb_job_ok(job))
         job->status = sb_device_timer_start(job->device, &job->error);
     return started;
@@ -151,7 +151,7 @@ double sb_job_stop_timer(sb_job *job, double started)
     double seconds = 0;
     if (sb_job_ok(job))
         job->status = sb_device_timer_stop(job->device, &seconds, &job->error);
-    return seconds > 0 ? seconds : sb_clock_s() - started;
+    return seconds > 0 ? seconds : sb_monotonic_s() - started;
 }
 
 /* The array's mirror if it is a separate copy, or NULL. */

@@ -84,12 +84,12 @@ void sb_nvml_sample(const sb_nvml *nvml, sb_job *job)
 static unsigned run_for(sb_job *job, double seconds)
 {
     unsigned runs = 0;
-    const double end = sb_clock_s() + seconds;
+    const double end = sb_monotonic_s() + seconds;
     do {
         job->driver->run(job);
         sb_job_wait(job);
         runs++;
-    } while (sb_job_ok(job) && sb_clock_s() < end);
+    } while (sb_job_ok(job) && sb_monotonic_s() < end);
     return runs;
 }
 
@@ -100,12 +100,12 @@ static bool run_to_step(const sb_nvml *nvml, sb_job *job, unsigned long long *re
     unsigned long long before = 0;
     if (nvml->energy(nvml->device, &before) != 0)
         return false;
-    const double end = sb_clock_s() + longest_step_s;
+    const double end = sb_monotonic_s() + longest_step_s;
     do {
         *runs += run_for(job, burst_s);
         if (!sb_job_ok(job) || nvml->energy(nvml->device, reading) != 0)
             return false;
-    } while (*reading == before && sb_clock_s() < end);
+    } while (*reading == before && sb_monotonic_s() < end);
     return *reading != before;
 }
 
@@ -116,11 +116,11 @@ void sb_nvml_measure_energy(const sb_nvml *nvml, sb_job *job)
     unsigned runs = 0;
     if (!nvml->energy || !run_to_step(nvml, job, &first, &runs))
         return;
-    const double started = sb_clock_s();
+    const double started = sb_monotonic_s();
     runs = run_for(job, window_s);
     if (!run_to_step(nvml, job, &last, &runs))
         return;
     const double joules = (double)(last - first) * 1e-3;
     sb_job_metric(job, "energy_j", joules / runs);
-    sb_job_metric(job, "power_w", joules / (sb_clock_s() - started));
+    sb_job_metric(job, "power_w", joules / (sb_monotonic_s() - started));
 }

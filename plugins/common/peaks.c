@@ -12,7 +12,7 @@ enum {
     PATTERN_BYTES = 1 << 16
 };
 
-static const double long_enough_s = 0.004;
+static const double long_enough_s = 0.008, too_long_s = 0.2;
 
 static unsigned vector_bytes(const sb_job *job)
 {
@@ -96,13 +96,18 @@ static double fma_rate(sb_job *job, sb_type type)
                   sb_arg_scalar(job, 1), sb_arg_scalar(job, 1), sb_arg_buffer(sums));
         const double seconds = sb_job_stop_timer(job, started);
         check_sums(job, sums, type, rounds);
-        /* Judged by the best rate, so that one delayed run does not end the search early. */
         const double flops = 2.0 * CHAINS * rounds * (double)values;
+        /* On a busy host a run may be long only because it waited. Then more work raises the rate.
+         */
+        const bool rising = flops / seconds > 1.15 * best;
         best = fmax(best, flops / seconds);
-        if (flops / best < long_enough_s && rounds < MOST_ROUNDS)
+        const bool grow = rising || flops / best < long_enough_s;
+        if (grow && flops / best < too_long_s && rounds < MOST_ROUNDS) {
             rounds *= 2;
-        else
+            timed = 0;
+        } else {
             timed++;
+        }
     }
     return best;
 }

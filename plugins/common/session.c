@@ -18,6 +18,7 @@ sb_status sb_session_open(const sb_host *host, const char *selector, sb_session 
     const sb_status status = sb_device_open(host, selector, &opened.device, &opened.traits, err);
     if (status != SB_OK)
         return status;
+    host->fact(host, "gpu", opened.traits.host_processor ? "0" : "1");
     opened.nvml = sb_nvml_open(host, sb_device_nvml_address(opened.device));
     opened.programs = g_ptr_array_new();
     *session = g_memdup2(&opened, sizeof opened);

@@ -34,7 +34,7 @@ char *sb_job_program_text(sb_job *job);
 void sb_job_compile(sb_job *job);
 
 /* The host's monotonic clock. */
-double sb_clock_s(void);
+double sb_monotonic_s(void);
 /* Stopping takes what starting returned, and gives the device's time, or else the host's. */
 double sb_job_start_timer(sb_job *job);
 double sb_job_stop_timer(sb_job *job, double started);

@@ -5,8 +5,8 @@
 #include "common/session.h"
 
 /* In the units of sb_graph_weight. A graph above the first is compiled once and called, and one
- * above the second is interpreted. */
-enum { LARGEST_INLINED = 600, LARGEST_COMPILED = 4000 };
+ * above the second, or that would take the program above the third, is interpreted. */
+enum { LARGEST_INLINED = 600, LARGEST_COMPILED = 4000, LARGEST_PROGRAM = 8000 };
 
 static void append_file(sb_job *job, GString *out, const char *name)
 {
@@ -58,12 +58,24 @@ void sb_job_graph_as(sb_job *job, const char *name, const sb_graph *graph, bool 
             steps->slot_count, words->len, steps->step_count);
         sb_tape_encode(steps, job->spec->precision, words);
     } else {
-        open_function(job, sb_graph_weight(graph) > LARGEST_INLINED ? "OUTLINED" : "FUNCTION",
-                      name);
+        const size_t weight = sb_graph_weight(graph);
+        job->compiled_weight += weight;
+        open_function(job, weight > LARGEST_INLINED ? "OUTLINED" : "FUNCTION", name);
         sb_codegen_body(job->source, graph, &sb_lane_spelling, job->spec->precision);
     }
     g_string_append(job->source, "}\n");
     sb_job_metric(job, "tape", job->interpreted);
+}
+
+static bool compiles_quickly(const sb_job *job, const sb_graph *graph)
+{
+    const size_t weight = sb_graph_weight(graph);
+    if (weight > LARGEST_COMPILED || job->compiled_weight + weight > LARGEST_PROGRAM)
+        return false;
+    if (job->traits->most_live_values == 0)
+        return true;
+    g_autoptr(sb_tape) tape = sb_tape_new(graph);
+    return tape->slot_count <= job->traits->most_live_values;
 }
 
 bool sb_job_graph(sb_job *job, const char *name, const sb_graph *graph)
@@ -72,7 +84,7 @@ bool sb_job_graph(sb_job *job, const char *name, const sb_graph *graph)
         sb_job_fail(job, SB_ERR_FAILED, "the case has no graph for %s", name);
         return false;
     }
-    const bool tape = sb_graph_weight(graph) > LARGEST_COMPILED;
+    const bool tape = !compiles_quickly(job, graph);
     sb_job_graph_as(job, name, graph, tape);
     return tape;
 }

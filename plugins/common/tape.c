@@ -1,11 +1,21 @@
 #include "common/codegen.h"
 
+/* A constant or an input that has lain idle for this many steps is loaded again, not held. */
+enum { LONGEST_IDLE = 400 };
+
+/* `used` holds, for each node, the number of steps up to its last use: 0 before it is computed. */
+static bool at_hand(const sb_graph *graph, const sb_tape *tape, const uint32_t *used, uint32_t node)
+{
+    return used[node] > 0 &&
+           (graph->nodes[node].op > SB_OP_CONST || tape->step_count - used[node] < LONGEST_IDLE);
+}
+
 /* Appends the node's step after those of its operands, depth first. Steps name nodes so far. */
-static void schedule(const sb_graph *graph, uint32_t root, bool *done, uint32_t *stack,
+static void schedule(const sb_graph *graph, uint32_t root, uint32_t *used, uint32_t *stack,
                      sb_tape *tape)
 {
     size_t depth = 0;
-    if (!done[root])
+    if (!at_hand(graph, tape, used, root))
         stack[depth++] = root;
     while (depth > 0) {
         const uint32_t top = stack[depth - 1];
@@ -15,7 +25,8 @@ static void schedule(const sb_graph *graph, uint32_t root, bool *done, uint32_t 
         uint32_t next = SB_ZERO_NODE;
         for (unsigned k = arity; k-- > 0;) {
             const uint32_t operand = sb_node_operand(node, k);
-            if (!done[operand] && (next == SB_ZERO_NODE || graph->nodes[operand].op > SB_OP_CONST))
+            if (!at_hand(graph, tape, used, operand) &&
+                (next == SB_ZERO_NODE || graph->nodes[operand].op > SB_OP_CONST))
                 next = operand;
         }
         if (next != SB_ZERO_NODE) {
@@ -30,7 +41,9 @@ static void schedule(const sb_graph *graph, uint32_t root, bool *done, uint32_t 
             .c = arity > 2 ? node->c : 0,
             .node = node,
         };
-        done[top] = true;
+        used[top] = tape->step_count;
+        for (unsigned k = 0; k < arity; k++)
+            used[sb_node_operand(node, k)] = tape->step_count;
         depth--;
     }
 }
@@ -49,7 +62,9 @@ static void assign_slots(sb_tape *tape, uint32_t node_count)
     for (uint32_t i = tape->step_count; i-- > 0;) {
         sb_step *step = &tape->steps[i];
         if (step->op != SB_STEP_OUTPUT) {
-            step->to = slot_after[step->to] - 1;
+            const uint32_t node = step->to;
+            step->to = slot_after[node] - 1;
+            slot_after[node] = 0;
             spare[spare_count++] = step->to;
         }
         uint32_t *const operands[] = {&step->a, &step->b, &step->c};
@@ -66,13 +81,14 @@ static void assign_slots(sb_tape *tape, uint32_t node_count)
 sb_tape *sb_tape_new(const sb_graph *graph)
 {
     sb_tape *tape = g_new0(sb_tape, 1);
-    tape->steps = g_new(sb_step, (size_t)graph->node_count + graph->output_count + 1);
-    g_autofree bool *done = g_new0(bool, (size_t)graph->node_count + 1);
+    tape->steps =
+        g_new(sb_step, 4 * (size_t)graph->node_count + 2 * (size_t)graph->output_count + 1);
+    g_autofree uint32_t *used = g_new0(uint32_t, (size_t)graph->node_count + 1);
     g_autofree uint32_t *stack = g_new(uint32_t, (size_t)graph->node_count + 1);
     for (uint32_t i = 0; i < graph->output_count; i++) {
         const uint32_t root = graph->outputs[i];
         if (root != SB_ZERO_NODE)
-            schedule(graph, root, done, stack, tape);
+            schedule(graph, root, used, stack, tape);
         tape->steps[tape->step_count++] = (sb_step){.op = SB_STEP_OUTPUT, .to = i, .a = root};
     }
     assign_slots(tape, graph->node_count);

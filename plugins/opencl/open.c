@@ -173,10 +173,31 @@ static void enlarge_stacks(void)
     (void)pthread_attr_destroy(&attributes);
 }
 
+static void remove_lent_folder(void)
+{
+    (void)rmdir(g_getenv("POCL_CACHE_DIR"));
+}
+
+/* PoCL offers no device unless it can make its cache folder. */
+static void lend_cache_folder(void)
+{
+    g_autofree char *usual = g_build_filename(g_get_user_cache_dir(), "pocl", NULL);
+    if (g_getenv("POCL_CACHE_DIR") ||
+        (g_mkdir_with_parents(usual, 0700) == 0 && access(usual, W_OK) == 0))
+        return;
+    g_autofree char *lent = g_dir_make_tmp("solvebench-pocl-XXXXXX", NULL);
+    if (lent) {
+        g_setenv("POCL_CACHE_DIR", lent, FALSE);
+        g_setenv("POCL_KERNEL_CACHE", "0", FALSE);
+        (void)atexit(remove_lent_folder);
+    }
+}
+
 sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **opened,
                          sb_traits *traits, sb_error *err)
 {
     enlarge_stacks();
+    lend_cache_folder();
     /* Unbound, PoCL's threads may share a processor. It binds them from processor 0 on. */
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&

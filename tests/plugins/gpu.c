@@ -80,6 +80,7 @@ static void an_unknown_architecture_is_bad_input(G_GNUC_UNUSED void **state)
 static void a_sample_moves_data_and_launches(G_GNUC_UNUSED void **state)
 {
     assert_string_equal(fact_of("device"), "Mock 0");
+    assert_string_equal(fact_of("gpu"), "1");
     assert_string_equal(fact_of("platform"), sb_this_vendor.name);
     assert_contains(fact_of("architecture"), sb_this_vendor.nvidia ? "sm_86" : "gfx90a");
     const sb_case *spec = new_case(SB_F64);

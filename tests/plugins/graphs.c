@@ -217,6 +217,35 @@ static void a_long_sum_needs_few_slots(G_GNUC_UNUSED void **state)
     assert_int_equal(tape->slot_count, 2);
 }
 
+/* As in a Jacobian, whose entries need the residual's coefficients again much later. */
+static void idle_constants_hold_no_slots(G_GNUC_UNUSED void **state)
+{
+    enum { TERMS = 5000 };
+    static sb_node nodes[3 * TERMS + 1];
+    static uint32_t outputs[2 * TERMS];
+    for (uint32_t i = 1; i <= TERMS; i++) {
+        nodes[i] = (sb_node){.op = SB_OP_CONST, .value = i};
+        nodes[TERMS + i] = (sb_node){.op = SB_OP_ADD, .a = i};
+        nodes[2 * TERMS + i] = (sb_node){.op = SB_OP_MUL, .a = i};
+        outputs[i - 1] = TERMS + i;
+        outputs[TERMS + i - 1] = 2 * TERMS + i;
+    }
+    const sb_graph graph = {sizeof graph, 1, 3 * TERMS + 1, 2 * TERMS, "terms", nodes, outputs};
+    g_autoptr(sb_tape) tape = sb_tape_new(&graph);
+    assert_int_equal(tape->slot_count, 2);
+
+    double slots[2] = {0};
+    for (const sb_step *step = tape->steps; step < tape->steps + tape->step_count; step++) {
+        const sb_node on_slots = {step->op, step->a, step->b,
+                                  .value = step->node ? step->node->value : 0};
+        if (step->op != SB_STEP_OUTPUT)
+            slots[step->to] = step->op == SB_OP_INPUT ? 3 : expected(&on_slots, slots);
+        else
+            assert_near(slots[step->a],
+                        step->to < TERMS ? step->to + 4 : 3 * (step->to - TERMS + 1), 0);
+    }
+}
+
 static void literals_are_exact(G_GNUC_UNUSED void **state)
 {
     static const double values[] = {0, -0.0, 0.1, -1e300, 5e-324, DBL_MAX, 3, 1e-42, -INFINITY};
@@ -237,6 +266,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_tape_and_peer_agree_with_the_graph),
         cmocka_unit_test(a_long_sum_needs_few_slots),
+        cmocka_unit_test(idle_constants_hold_no_slots),
         cmocka_unit_test(literals_are_exact),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);

@@ -20,6 +20,8 @@ void sb_device_nominal(const char *arch, sb_traits *traits)
     /* RDNA, from gfx1010 on, has wavefronts of 32. */
     const bool narrow = sb_this_vendor.nvidia || (arch && g_str_has_prefix(arch, "gfx1"));
     *traits = sb_traits_of_gpu(narrow ? 32 : 64);
+    /* LLVM's register allocator takes minutes once a long block overflows AMD's 512 registers. */
+    traits->most_live_values = sb_this_vendor.nvidia ? 0 : 160;
     traits->directed_rounding = sb_this_vendor.nvidia;
 }
 
