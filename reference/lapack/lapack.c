@@ -41,6 +41,12 @@ static sb_status prepare(void *handle, sb_error *err)
     return status;
 }
 
+static sb_status settle(void *handle, G_GNUC_UNUSED sb_error *err)
+{
+    sb_peer_settle(((const job *)handle)->threads);
+    return SB_OK;
+}
+
 static sb_status run(void *handle, G_GNUC_UNUSED double *device_time_s, sb_error *err)
 {
     const job *j = handle;
@@ -80,6 +86,7 @@ const sb_backend *solvebench_backend(void)
         .close = sb_peer_close,
         .create = create,
         .prepare = prepare,
+        .flush_cache = settle,
         .run = run,
         .release = release,
     };
