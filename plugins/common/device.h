@@ -115,7 +115,7 @@ sb_status sb_device_inspect(const char *source, bool strict, const char *arch, G
 /* ---- With one ---- */
 
 /* Reports the device's facts. */
-sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **device,
+sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **out,
                          sb_traits *traits, sb_error *err);
 void sb_device_close(sb_device *device);
 sb_native sb_device_native(const sb_device *device);

@@ -68,7 +68,7 @@ static void assign_slots(sb_tape *tape, uint32_t node_count)
             spare[spare_count++] = step->to;
         }
         uint32_t *const operands[] = {&step->a, &step->b, &step->c};
-        for (unsigned k = 0; k < operand_count(step); k++) {
+        for (unsigned k = 0; k < SB_COUNT(operands) && k < operand_count(step); k++) {
             uint32_t *slot = &slot_after[*operands[k]];
             if (*slot == 0)
                 *slot = 1 + (spare_count > 0 ? spare[--spare_count] : tape->slot_count++);

@@ -1,6 +1,7 @@
 /* Choosing an OpenCL device, and learning what it can do. */
 #include "opencl/opencl.h"
 
+#include <ftw.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -173,9 +174,17 @@ static void enlarge_stacks(void)
     (void)pthread_attr_destroy(&attributes);
 }
 
+static char *lent_folder;
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
 static void remove_lent_folder(void)
 {
-    (void)rmdir(g_getenv("POCL_CACHE_DIR"));
+    (void)nftw(lent_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 /* PoCL offers no device unless it can make its cache folder. */
@@ -185,15 +194,14 @@ static void lend_cache_folder(void)
     if (g_getenv("POCL_CACHE_DIR") ||
         (g_mkdir_with_parents(usual, 0700) == 0 && access(usual, W_OK) == 0))
         return;
-    g_autofree char *lent = g_dir_make_tmp("solvebench-pocl-XXXXXX", NULL);
-    if (lent) {
-        g_setenv("POCL_CACHE_DIR", lent, FALSE);
-        g_setenv("POCL_KERNEL_CACHE", "0", FALSE);
+    lent_folder = g_dir_make_tmp("solvebench-pocl-XXXXXX", NULL);
+    if (lent_folder) {
+        g_setenv("POCL_CACHE_DIR", lent_folder, FALSE);
         (void)atexit(remove_lent_folder);
     }
 }
 
-sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **opened,
+sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **out,
                          sb_traits *traits, sb_error *err)
 {
     enlarge_stacks();
@@ -223,7 +231,7 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
     read_traits(id, traits);
     device->exact_f32_division = traits->exact_f32_division;
     identify(host, device);
-    *opened = device;
+    *out = device;
     return SB_OK;
 }
 

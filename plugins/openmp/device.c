@@ -73,7 +73,7 @@ sb_status sb_device_inspect(const char *source, bool strict, const char *arch, G
     return sb_host_assembly(source, strict, arch, report, err);
 }
 
-sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **device,
+sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **out,
                          sb_traits *traits, sb_error *err)
 {
     sb_status status = sb_host_select(host, selector, err);
@@ -83,7 +83,7 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
         return status;
     host->fact(host, "maths_library", sb_host_vector_libm() ? "libmvec" : "libm, lane by lane");
     sb_device_nominal(NULL, traits);
-    *device = g_new0(sb_device, 1);
+    *out = g_new0(sb_device, 1);
     return SB_OK;
 }
 

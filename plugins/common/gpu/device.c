@@ -75,7 +75,7 @@ static sb_status select_device(const char *selector, int *index, sb_error *err)
     return SB_OK;
 }
 
-sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **opened,
+sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **out,
                          sb_traits *traits, sb_error *err)
 {
     int index = 0;
@@ -100,7 +100,7 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
     }
     read_traits(device, traits);
     identify(host, device);
-    *opened = device;
+    *out = device;
     return SB_OK;
 }
 
