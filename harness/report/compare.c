@@ -14,7 +14,7 @@ static const double BEYOND_DOUBT = 0.05;
 static const double LEAST_NOISE = 0.02;
 static const double ASSUMED_NOISE = 0.04;
 static const double LONE_SAMPLE_NOISE = 0.25;
-enum { CASES_FOR_AN_ESTIMATE = 10 };
+enum { CASES_FOR_AN_ESTIMATE = 10, QUIET_SAMPLES = 3 };
 /* Backends round differently, and so do not solve exactly the same items. */
 static const double SOLVED_SLACK_ACROSS = 0.01;
 
@@ -45,6 +45,19 @@ typedef struct estimate {
     double log_time, noise;
 } estimate;
 
+/* The samples that no other work on the host lengthened. */
+static size_t quiet_samples(const sb_result *result)
+{
+    double disturbed = fmax(0, sb_metrics_get(result->metrics, "disturbed_samples"));
+    return (size_t)fmax(0, result->samples->len - disturbed);
+}
+
+/* Its time is then only an upper bound. */
+static bool is_disturbed(const sb_result *result)
+{
+    return quiet_samples(result) < MIN(QUIET_SAMPLES, result->samples->len);
+}
+
 /* Interference only ever adds time, so the quick end of the samples is what repeats from run to
  * run. The gap from the quickest to the lower quartile shows how well that end is known. */
 static estimate estimate_time(const sb_result *result)
@@ -58,7 +71,8 @@ static estimate estimate_time(const sb_result *result)
     qsort(sorted, count, sizeof *sorted, sb_compare_reals);
     if (count < SB_INTERVAL_SAMPLES)
         return (estimate){log(sorted[0]), LONE_SAMPLE_NOISE / (double)count};
-    return (estimate){log(sorted[0]), log(sorted[(count + 2) / 4] / sorted[0]) / 2};
+    size_t quartile = MAX(1, (quiet_samples(result) + 2) / 4);
+    return (estimate){log(sorted[0]), log(sorted[quartile] / sorted[0]) / 2};
 }
 
 static sb_change change_of_status(const sb_result *before, const sb_result *after)
@@ -94,7 +108,8 @@ static double noise_between_runs(const GArray *pairs, const char *backend)
         if (!isfinite(pair->log_ratio) || strcmp(pair->after->backend, backend) != 0)
             continue;
         /* Between two backends the scatter is real, not noise. */
-        if (strcmp(pair->before->backend, backend) == 0)
+        if (strcmp(pair->before->backend, backend) == 0 && !is_disturbed(pair->before) &&
+            !is_disturbed(pair->after))
             g_array_append_val(ratios, pair->log_ratio);
     }
     if (ratios->len < CASES_FOR_AN_ESTIMATE)
@@ -136,17 +151,20 @@ void sb_pairs_judge(GArray *pairs, double threshold)
     g_autoptr(GArray) between = sb_metrics_new();
     for (guint i = 0; i < pairs->len; i++) {
         sb_pair *pair = &g_array_index(pairs, sb_pair, i);
-        if (pair->after == NULL || !isfinite(pair->log_ratio))
+        if (pair->before == NULL || pair->after == NULL || !isfinite(pair->log_ratio))
             continue;
         const char *backend = pair->after->backend;
         if (isnan(sb_metrics_get(between, backend)))
             sb_metrics_set(between, backend, noise_between_runs(pairs, backend));
         pair->noise = hypot(pair->noise, sb_metrics_get(between, backend));
         double needed = fmax(log1p(threshold) + sure * pair->noise, sure_among_all * pair->noise);
-        if (fabs(pair->log_ratio) > needed)
-            pair->change = pair->log_ratio > 0 ? SB_CHANGE_SLOWER : SB_CHANGE_FASTER;
-        else if (pair->log_ratio + sure * pair->noise > log1p(threshold))
+        if (pair->log_ratio > needed && !is_disturbed(pair->after))
+            pair->change = SB_CHANGE_SLOWER;
+        else if (pair->log_ratio + sure * pair->noise > log1p(threshold) ||
+                 is_disturbed(pair->before))
             pair->change = SB_CHANGE_NOISY;
+        else if (pair->log_ratio < -needed)
+            pair->change = SB_CHANGE_FASTER;
     }
     g_array_sort(pairs, worst_first);
 }

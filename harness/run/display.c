@@ -118,8 +118,9 @@ static void print_row(const sb_display *display, const sb_contest *contest, cons
                                   : g_strdup_printf("%.4g%%", floor(1e4 * verdict->solved) / 100);
     bool bound = planned->claim != NULL && (planned->claim->flags & SB_METHOD_BOUND);
     g_autofree char *gain = speed_up(contest, entry);
-    const char *notes[] = {planned->options, gain, bound ? "a bound, not a usable method" : "",
-                           verdict->message};
+    const char *notes[] = {planned->options, gain,
+                           sb_entry_disturbed(entry) ? "(timed on a busy host)" : "",
+                           bound ? "a bound, not a usable method" : "", verdict->message};
     printf("  %8s  %8s  %7s", time, each, solved);
     for (size_t i = 0; i < SB_COUNT(notes); i++)
         if (notes[i][0] != '\0')

@@ -21,6 +21,8 @@ typedef struct sb_entry {
     GArray *calls_s;  /* The same runs by the harness's clock, */
     GArray *totals_s; /* and with transfers. */
 
+    unsigned disturbed; /* Samples that other work on the host lengthened. */
+
     uint32_t job;
     unsigned generation; /* The plugin's, when the job was made. */
     bool has_job;
@@ -42,6 +44,12 @@ void sb_entry_refuse(sb_entry *entry, sb_status status, const sb_error *err);
 static inline bool sb_entry_alive(const sb_entry *entry)
 {
     return sb_outcome_timed(entry->verdict.outcome);
+}
+
+/* Whether the median is among the disturbed samples. */
+static inline bool sb_entry_disturbed(const sb_entry *entry)
+{
+    return sb_entry_alive(entry) && 2 * entry->disturbed >= entry->times_s->len;
 }
 
 /* Verifies the outputs, unless they are those that were verified last. */

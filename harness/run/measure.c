@@ -11,6 +11,10 @@ enum {
     SUSPECT_SAMPLES = 25
 };
 static const double TIGHT_WIDTH = 0.03;
+/* A sample is disturbed if a thread waited for a processor during this much of it. A case whose
+ * median is disturbed may spend this many budgets on waiting for a quiet spell. */
+static const double DISTURBING_SHARE = 0.05;
+static const double BUDGETS_IF_DISTURBED = 4;
 /* What launching and waiting may add to a call, beyond the device's own time. */
 static const double CALL_OVERHEAD_S = 200e-6;
 
@@ -148,7 +152,11 @@ static void take_sample(sb_entry *entry, const sb_policy *policy)
     double call_s = 0;
     double transfer_s = 0;
     double device_s = 0;
-    g_variant_get(result, "(ddd)", &call_s, &transfer_s, &device_s);
+    double waiting_s = 0;
+    g_variant_get(result, "(dddd)", &call_s, &transfer_s, &device_s, &waiting_s);
+    /* A GPU's own timer does not wait for the host. */
+    if (isnan(device_s) || strcmp(sb_plugin_fact(entry->planned->plugin, "gpu"), "1") != 0)
+        entry->disturbed += waiting_s > DISTURBING_SHARE * call_s + CALL_OVERHEAD_S;
     double time_s = isnan(device_s) ? call_s : device_s;
     double total_s = call_s + transfer_s;
     g_array_append_val(entry->times_s, time_s);
@@ -180,7 +188,11 @@ static bool wants_sample(const sb_entry *entry, const sb_policy *policy)
         return true;
     if (time_is_suspect(entry, policy))
         return taken < SUSPECT_SAMPLES && entry->spent_s < policy->timeout_s;
-    if (policy->samples > 0 || taken >= MOST_SAMPLES || entry->spent_s >= policy->budget_s)
+    if (policy->samples > 0 || taken >= MOST_SAMPLES)
+        return false;
+    if (sb_entry_disturbed(entry))
+        return entry->spent_s < BUDGETS_IF_DISTURBED * policy->budget_s;
+    if (entry->spent_s >= policy->budget_s)
         return false;
     sb_summary summary = sb_entry_summary(entry, entry->times_s);
     return taken < TIGHT_AFTER || summary.hi - summary.lo > TIGHT_WIDTH * summary.median;
@@ -236,6 +248,7 @@ static void conclude(sb_entry *entry, const sb_policy *policy)
     sb_metrics *metrics = entry->verdict.metrics;
     const sb_peaks *peaks = &entry->planned->plugin->peaks;
     sb_metrics_set(metrics, "distinct_answers", entry->answers);
+    sb_metrics_set(metrics, "disturbed_samples", entry->disturbed);
     if (entry->planned->claim->flags & SB_METHOD_BOUND)
         sb_metrics_set(metrics, "bound", 1);
     add_share(metrics, "bandwidth_share", "bytes", time_s * peaks->copy_bytes_per_s);

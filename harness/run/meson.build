@@ -2,7 +2,7 @@ harness_sources += files(
   'axes.c', 'catalogue.c', 'channel.c', 'conformance.c', 'contest.c', 'display.c', 'entry.c',
   'facts.c', 'junit.c', 'loader.c',
   'measure.c', 'plan.c', 'plugin.c', 'roster.c', 'server.c', 'session.c', 'suite.c',
-  'wire.c', 'worker.c')
+  'waiting.c', 'wire.c', 'worker.c')
 
 harness_sources += vcs_tag(input: 'commit.h.in', output: 'commit.h', fallback: 'unknown',
   command: ['git', 'describe', '--always', '--dirty', '--abbrev=12'])

@@ -8,7 +8,7 @@ typedef enum sb_call {
     SB_CALL_OPEN,      /* ay: selector */
     SB_CALL_CREATE,    /* a packed case -> d: seconds */
     SB_CALL_PREPARE,   /* -> d: seconds */
-    SB_CALL_SAMPLE,    /* -> (ddd): seconds in run, in transfers, and by the device or NaN */
+    SB_CALL_SAMPLE,    /* -> (dddd): seconds in run, transfers, by the device or NaN, waiting */
     SB_CALL_FOLLOW_UP, /* -> d: seconds */
     SB_CALL_RELEASE,
     SB_CALL_EMIT, /* (vay): a packed case, the architecture or "" */

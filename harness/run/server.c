@@ -2,6 +2,7 @@
 
 #include "run/loader.h"
 #include "run/protocol.h"
+#include "run/waiting.h"
 #include "run/wire.h"
 
 #include <math.h>
@@ -137,13 +138,15 @@ static sb_status take_sample(sb_server *server, const served_job *job, GVariant 
     if (backend->flush_cache == NULL)
         evict_host_cache(server);
 
+    g_autoptr(GHashTable) waited = sb_waiting_now();
     double device_s = (double)NAN;
     double start = sb_clock_s();
     SB_TRY(backend->run(job->handle, &device_s, err));
     double run_s = sb_clock_s() - start;
+    double waiting_s = sb_waiting_since(waited);
 
     SB_TRY(timed(backend->download, job, &transfer_s, err));
-    *result = g_variant_new("(ddd)", run_s, transfer_s, device_s);
+    *result = g_variant_new("(dddd)", run_s, transfer_s, device_s, waiting_s);
     return SB_OK;
 }
 

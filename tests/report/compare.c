@@ -85,6 +85,19 @@ static void too_much_noise_is_said_and_fails_only_when_strict(void **state)
     assert_exit(compare(before, after, "--strict"), 1);
 }
 
+static void a_busy_host_is_no_regression(void **state)
+{
+    (void)state;
+    const char *before = invent((invented){.cases = 3});
+    const char *after = invent((invented){.cases = 3, .odd = 2, .odd_factor = 20});
+    assert_exit(shell("solvebench compare %s %s", before, after), 1);
+    const ran *busy = shell("printf 'machine,case,name,value\\nm,f/p|_2/m/openmp/f64/8/,"
+                            "disturbed_samples,12\\n' > %s/metrics.csv; solvebench compare %s %s",
+                            after, before, after);
+    assert_exit(busy, 0);
+    assert_contains(busy->out, "1 too noisy to tell, 2 same");
+}
+
 static void changes_of_status_are_judged(void **state)
 {
     (void)state;
@@ -194,6 +207,7 @@ int main(void)
         cmocka_unit_test(noise_raises_no_alarm_and_hides_no_slow_down),
         cmocka_unit_test(a_slow_down_of_everything_is_no_noise),
         cmocka_unit_test(too_much_noise_is_said_and_fails_only_when_strict),
+        cmocka_unit_test(a_busy_host_is_no_regression),
         cmocka_unit_test(changes_of_status_are_judged),
         cmocka_unit_test(vendors_are_paired_and_machines_told_apart),
         cmocka_unit_test(shards_merge_into_the_whole_plan),

@@ -1,6 +1,8 @@
 /* Every way in which a plugin can misbehave is caught, and costs only its own case. */
 #include "run/faulty.h"
 
+#include <sched.h>
+
 static void each_fault_gets_its_status(void **state)
 {
     (void)state;
@@ -91,6 +93,20 @@ static void solve_prints_only_verified_answers(void **state)
     }
 }
 
+static void sharing_a_processor_is_noticed(void **state)
+{
+    (void)state;
+    if (!g_file_test("/proc/self/schedstat", G_FILE_TEST_EXISTS)) {
+        print_message("skipped: this kernel keeps no scheduler statistics\n");
+        skip();
+    }
+    const ran *result =
+        shell("on=\"taskset -c %d\"; $on yes > /dev/null & busy=$!\n"
+              "$on solvebench run %s %s --size 2^16 --samples 2 --out %s; kill $busy",
+              sched_getcpu(), circle_problem(), faulty_backend(), scratch_path("run"));
+    assert_contains(result->out, "timed on a busy host");
+}
+
 static void a_bad_table_is_refused(void **state)
 {
     (void)state;
@@ -115,6 +131,7 @@ int main(void)
         cmocka_unit_test(a_hang_costs_one_case),
         cmocka_unit_test(success_on_a_problem_with_no_root_is_wrong),
         cmocka_unit_test(solve_prints_only_verified_answers),
+        cmocka_unit_test(sharing_a_processor_is_noticed),
         cmocka_unit_test(a_bad_table_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

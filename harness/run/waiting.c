@@ -1,0 +1,32 @@
+#include "run/waiting.h"
+
+#include <math.h>
+
+GHashTable *sb_waiting_now(void)
+{
+    GHashTable *totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
+    for (const char *id = NULL; threads != NULL && (id = g_dir_read_name(threads)) != NULL;) {
+        g_autofree char *path = g_build_filename("/proc/self/task", id, "schedstat", NULL);
+        g_autofree char *text = NULL;
+        /* Nanoseconds running, then nanoseconds waiting. */
+        if (!g_file_get_contents(path, &text, NULL, NULL) || strchr(text, ' ') == NULL)
+            continue;
+        double seconds = 1e-9 * g_ascii_strtod(strchr(text, ' '), NULL);
+        g_hash_table_insert(totals, g_strdup(id), g_memdup2(&seconds, sizeof seconds));
+    }
+    return totals;
+}
+
+double sb_waiting_since(GHashTable *then)
+{
+    g_autoptr(GHashTable) now = sb_waiting_now();
+    double longest = 0;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, now);
+    for (void *id = NULL, *total = NULL; g_hash_table_iter_next(&iter, &id, &total);) {
+        const double *before = g_hash_table_lookup(then, id);
+        longest = fmax(longest, *(const double *)total - (before != NULL ? *before : 0));
+    }
+    return longest;
+}
