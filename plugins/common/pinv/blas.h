@@ -20,7 +20,7 @@ typedef struct sb_blas {
 
 extern const sb_blas sb_this_blas;
 
-/* Appends the tiled kernels to a GPU's program. */
+/* Appends our own kernels to the program. */
 void sb_product_source(sb_dense *dense);
 
 #endif

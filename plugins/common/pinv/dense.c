@@ -18,11 +18,6 @@ static uint64_t runs(const sb_dense *dense, size_t entries)
     return on_cpu(dense) ? (entries + CPU_RUN - 1) / CPU_RUN : entries;
 }
 
-static sb_arg size_arg(size_t size)
-{
-    return sb_arg_i64((int64_t)size);
-}
-
 static void choose_gemm(sb_dense *dense)
 {
     const char *choice = sb_case_option(dense->job->spec, "gemm");
@@ -53,8 +48,7 @@ void sb_dense_source(sb_dense *dense, sb_job *job)
     sb_job_define(job, "TEAM", dense->team);
     sb_job_define(job, "LEAF", (int64_t)dense->leaf);
     sb_job_include(job, "pinv/entries.h");
-    if (!on_cpu(dense))
-        sb_product_source(dense);
+    sb_product_source(dense);
 }
 
 void sb_dense_create(sb_dense *dense, size_t order)
@@ -88,11 +82,11 @@ sb_buffer *sb_dense_scratch(sb_dense *dense, size_t entries)
 
 void sb_gather(sb_dense *dense, sb_view from, const sb_buffer *order, sb_view to)
 {
-    SB_LAUNCH(dense->job, "gather_columns", to.rows * runs(dense, to.cols), 0, size_arg(to.rows),
-              size_arg(to.cols), sb_arg_buffer(from.buffer), size_arg(from.at),
-              size_arg(from.transposed ? 1 : from.ld), size_arg(from.transposed ? from.ld : 1),
+    SB_LAUNCH(dense->job, "gather_columns", to.rows * runs(dense, to.cols), 0, sb_arg_size(to.rows),
+              sb_arg_size(to.cols), sb_arg_buffer(from.buffer), sb_arg_size(from.at),
+              sb_arg_size(from.transposed ? 1 : from.ld), sb_arg_size(from.transposed ? from.ld : 1),
               sb_arg_buffer(order), sb_arg_i32(order != NULL), sb_arg_i32(from.shape == SB_UPPER),
-              sb_arg_buffer(to.buffer), size_arg(to.at), size_arg(to.ld));
+              SB_VIEW_ARGS(to));
 }
 
 void sb_copy(sb_dense *dense, sb_view from, sb_view to)
@@ -102,14 +96,14 @@ void sb_copy(sb_dense *dense, sb_view from, sb_view to)
 
 void sb_mirror(sb_dense *dense, sb_view a, double for_zero)
 {
-    SB_LAUNCH(dense->job, "mirror", a.rows * runs(dense, a.rows), 0, size_arg(a.rows),
-              sb_arg_buffer(a.buffer), size_arg(a.at), size_arg(a.ld),
+    SB_LAUNCH(dense->job, "mirror", a.rows * runs(dense, a.rows), 0, sb_arg_size(a.rows),
+              SB_VIEW_ARGS(a),
               sb_arg_scalar(dense->job, for_zero));
 }
 
 void sb_scale(sb_dense *dense, const sb_buffer *from, size_t entries, int exponent, sb_buffer *to)
 {
-    SB_LAUNCH(dense->job, "scale", runs(dense, entries), 0, size_arg(entries), sb_arg_buffer(from),
+    SB_LAUNCH(dense->job, "scale", runs(dense, entries), 0, sb_arg_size(entries), sb_arg_buffer(from),
               sb_arg_scalar(dense->job, ldexp(1, exponent / 2)),
               sb_arg_scalar(dense->job, ldexp(1, exponent - exponent / 2)), sb_arg_buffer(to));
 }
@@ -166,8 +160,8 @@ static sb_trace sum_up_vector(sb_dense *dense, size_t entries)
 static void reduce(sb_dense *dense, const sb_buffer *from, size_t entries, size_t parts,
                    sb_buffer *to)
 {
-    SB_LAUNCH(dense->job, "largest", parts, 0, size_arg(entries), sb_arg_buffer(from),
-              size_arg(parts), sb_arg_buffer(to));
+    SB_LAUNCH(dense->job, "largest", parts, 0, sb_arg_size(entries), sb_arg_buffer(from),
+              sb_arg_size(parts), sb_arg_buffer(to));
 }
 
 double sb_largest(sb_dense *dense, const sb_buffer *buffer, size_t entries)

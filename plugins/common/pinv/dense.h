@@ -51,6 +51,17 @@ static inline sb_view sb_diagonal(sb_view a)
     return (sb_view){a.buffer, a.at, a.ld + 1, 1, a.rows, true, SB_FULL};
 }
 
+static inline sb_arg sb_arg_size(size_t size)
+{
+    return sb_arg_i64((int64_t)size);
+}
+
+/* How a kernel takes a matrix. */
+#define SB_VIEW_ARGS(a) sb_arg_buffer((a).buffer), sb_arg_size((a).at), sb_arg_size((a).ld)
+
+/* A product with this many rows has kernels of its own. */
+enum { SB_THIN = 8 };
+
 /* Where products are done on a GPU: -P gemm. */
 typedef enum sb_gemm { SB_GEMM_AUTO, SB_GEMM_LIBRARY, SB_GEMM_TILED } sb_gemm;
 

@@ -47,7 +47,7 @@ static void prepare(sb_job *job)
     s->q = sb_dense_scratch(&s->dense, s->m * s->n);
     s->y = sb_dense_scratch(&s->dense, s->n * s->n);
     sb_dense_prepare(&s->dense, s->n);
-    sb_probes_prepare(&s->probes, &s->dense, s->m, s->n);
+    sb_probes_prepare(&s->probes, &s->dense, s->m);
 }
 
 static void invert(sb_pinv_solver *s, void (*method)(sb_pinv_solver *))

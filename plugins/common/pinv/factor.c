@@ -33,11 +33,9 @@ static void factor_block(const cholesky *c, sb_view whole_g, sb_view whole_y, si
     sb_dense *dense = c->dense;
     if (whole_g.rows <= dense->leaf) {
         SB_LAUNCH(dense->job, "cholesky_leaf", dense->team, dense->team,
-                  sb_arg_i32((int32_t)whole_g.rows), sb_arg_buffer(whole_g.buffer),
-                  sb_arg_i64((int64_t)whole_g.at), sb_arg_i64((int64_t)whole_g.ld),
-                  sb_arg_buffer(whole_y.buffer), sb_arg_i64((int64_t)whole_y.at),
-                  sb_arg_i64((int64_t)whole_y.ld), sb_arg_buffer(dense->vector),
-                  sb_arg_i64((int64_t)first), sb_arg_scalar(dense->job, c->relative),
+                  sb_arg_i32((int32_t)whole_g.rows), SB_VIEW_ARGS(whole_g),
+                  SB_VIEW_ARGS(whole_y), sb_arg_buffer(dense->vector),
+                  sb_arg_size(first), sb_arg_scalar(dense->job, c->relative),
                   sb_arg_scalar(dense->job, c->absolute));
         return;
     }
@@ -69,8 +67,7 @@ void sb_block_inverse(sb_dense *dense, sb_view whole)
 {
     if (whole.rows <= dense->leaf) {
         SB_LAUNCH(dense->job, "inverse_leaf", dense->team, dense->team,
-                  sb_arg_i32((int32_t)whole.rows), sb_arg_buffer(whole.buffer),
-                  sb_arg_i64((int64_t)whole.at), sb_arg_i64((int64_t)whole.ld));
+                  sb_arg_i32((int32_t)whole.rows), SB_VIEW_ARGS(whole));
         return;
     }
     const quarters t = quarter(dense, whole);

@@ -1,5 +1,6 @@
 kernel_files += files(
-  '../../kernels/pinv/blocks.h', '../../kernels/pinv/entries.h', '../../kernels/pinv/product.h')
+  '../../kernels/pinv/blocks.h', '../../kernels/pinv/entries.h', '../../kernels/pinv/product.h',
+  '../../kernels/pinv/thin.h')
 
 # Every backend needs OpenBLAS, for the SVD that is the last resort.
 openblas = dependency('openblas', include_type: 'system')

@@ -2,14 +2,12 @@
 
 #include <math.h>
 
-enum { PROBES = 8, SEED = 20221348 };
+enum { PROBES = SB_THIN, SEED = 20221348 };
 
-void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer, size_t shorter)
+void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer)
 {
-    (void)shorter;
     const size_t entries = PROBES * longer;
     *probes = (sb_probes){.dense = dense,
-                          .count = PROBES,
                           .first = g_try_new(double, entries + 1),
                           .second = g_try_new(double, entries + 1)};
     if (probes->first == NULL || probes->second == NULL) {
@@ -37,7 +35,7 @@ void sb_probes_release(sb_probes *probes)
 
 static sb_view gaussian(const sb_probes *probes, size_t length)
 {
-    return sb_view_of(probes->gaussian, probes->count, length);
+    return sb_view_of(probes->gaussian, PROBES, length);
 }
 
 /* Applies factor * M to each vector, into one of the blocks. */

@@ -6,14 +6,13 @@
 
 typedef struct sb_probes {
     sb_dense *dense;
-    size_t count;         /* Of vectors in a block. They are its rows. */
-    sb_buffer *gaussian;  /* A block that never changes. */
+    sb_buffer *gaussian;  /* A block of vectors, as rows, that never changes. */
     sb_buffer *blocks[3]; /* Scratch, as is the next. */
     double *first, *second;
 } sb_probes;
 
-/* For matrices whose sides are at most `longer`, and one of them at most `shorter`. */
-void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer, size_t shorter);
+/* For matrices whose sides are at most `longer`. */
+void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer);
 void sb_probes_release(sb_probes *probes);
 
 /* A lower estimate of the 2-norm, by the power method. */

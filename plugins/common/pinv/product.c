@@ -4,6 +4,8 @@
 
 /* A triangle is cut into at most this many strips, which leaves 9/16 of the full product's work. */
 enum { STRIPS = 8, LEAST_STRIP = 256 };
+/* Columns whose SB_THIN sums fit the first cache of a CPU. */
+enum { THIN_STRIP = 128 };
 
 typedef struct tile {
     const char *kernel;
@@ -12,7 +14,7 @@ typedef struct tile {
 
 static const tile large = {"product_large", 128, 64, 16, 8, 4};
 static const tile small = {"product_small", 32, 32, 32, 2, 2};
-static const tile thin = {"product_thin", 8, 32, 64, 1, 1};
+static const tile thin = {"product_thin", SB_THIN, 32, 64, 1, 1};
 
 static void write_kernel(sb_job *job, const tile *t)
 {
@@ -28,6 +30,12 @@ static void write_kernel(sb_job *job, const tile *t)
 void sb_product_source(sb_dense *dense)
 {
     sb_job *job = dense->job;
+    if (job->traits->kind == SB_KIND_CPU) {
+        sb_job_define(job, "THIN", SB_THIN);
+        sb_job_define(job, "THIN_STRIP", THIN_STRIP);
+        sb_job_include(job, "pinv/thin.h");
+        return;
+    }
     /* On a CPU, unrolling the whole slice only makes compilation slow. */
     g_string_append_printf(job->source, "#define UNROLL_DEPTH %s\n",
                            job->traits->host_processor ? "NO_UNROLL" : "UNROLL");
@@ -62,10 +70,15 @@ static void multiply_tiled(sb_dense *dense, double alpha, sb_view a, sb_view b, 
                      (b.shape == SB_LOWER) << 5 | (c.shape == SB_UPPER) << 6;
     SB_LAUNCH(job, t->kernel, tiles(t, c) * dense->team, dense->team, side_arg(c.rows),
               side_arg(c.cols), side_arg(a.cols), sb_arg_i32(form), sb_arg_scalar(job, alpha),
-              sb_arg_buffer(a.buffer), sb_arg_i64((int64_t)a.at), side_arg(a.ld),
-              sb_arg_buffer(b.buffer), sb_arg_i64((int64_t)b.at), side_arg(b.ld),
-              sb_arg_scalar(job, beta), sb_arg_buffer(c.buffer), sb_arg_i64((int64_t)c.at),
+              sb_arg_buffer(a.buffer), sb_arg_size(a.at), side_arg(a.ld),
+              sb_arg_buffer(b.buffer), sb_arg_size(b.at), side_arg(b.ld),
+              sb_arg_scalar(job, beta), sb_arg_buffer(c.buffer), sb_arg_size(c.at),
               side_arg(c.ld));
+}
+
+static void multiply_thin(sb_job *job, double alpha, sb_view a, sb_view b, sb_view c)
+{
+    SB_LAUNCH(job, b.transposed ? "thin_by_rows" : "thin_by_columns", pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, sb_arg_size(c.cols), sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a), SB_VIEW_ARGS(b), SB_VIEW_ARGS(c));
 }
 
 static size_t strip_of(size_t length, bool triangular)
@@ -109,6 +122,8 @@ void sb_multiply(sb_dense *dense, double alpha, sb_view a, sb_view b, double bet
     const bool slight = MIN(c.rows, c.cols) < sb_this_blas.least_side;
     if (dense->gemm == SB_GEMM_TILED || (dense->gemm == SB_GEMM_AUTO && slight))
         multiply_tiled(dense, alpha, a, b, beta, c);
+    else if (dense->job->traits->kind == SB_KIND_CPU && c.rows == SB_THIN && !a.transposed && beta == 0)
+        multiply_thin(dense->job, alpha, a, b, c);
     else if (!sb_this_blas.shaped || !sb_this_blas.shaped(dense, alpha, a, b, beta, c))
         multiply_in_strips(dense, alpha, a, b, beta, c);
 }
