@@ -24,10 +24,17 @@ static void *allocate(void *data, void *block, size_t old_size, size_t size)
     return moved;
 }
 
-/* CPU time, so that a busy machine refuses no file. */
-static void check_time(lua_State *lua, G_GNUC_UNUSED lua_Debug *event)
+enum { MOST_LINES = 1000000 };
+
+/* The limit is on CPU time, so that a busy machine refuses no file. */
+static void watch(lua_State *lua, lua_Debug *event)
 {
     sb_script *script = sb_lua_script(lua);
+    if (event->event == LUA_HOOKLINE) {
+        if (script->lines->len < MOST_LINES)
+            g_array_append_val(script->lines, event->currentline);
+        return;
+    }
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     double now_s = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
@@ -46,9 +53,16 @@ lua_State *sb_lua_new(sb_script *script)
     lua_State *lua = lua_newstate(allocate, script);
     if (lua != NULL) {
         *(sb_script **)lua_getextraspace(lua) = script;
-        lua_sethook(lua, check_time, LUA_MASKCOUNT, STEPS_BETWEEN_CHECKS);
+        lua_sethook(lua, watch, LUA_MASKCOUNT, STEPS_BETWEEN_CHECKS);
     }
     return lua;
+}
+
+void sb_lua_record_lines(sb_script *script, GArray *lines)
+{
+    script->lines = lines;
+    lua_sethook(script->lua, watch, LUA_MASKCOUNT | (lines ? LUA_MASKLINE : 0),
+                STEPS_BETWEEN_CHECKS);
 }
 
 /* ---- Errors ---- */

@@ -29,6 +29,8 @@ struct sb_script {
     bool plain;          /* Exact constants decay to numbers, so that no node is made. */
     GHashTable *unused;  /* Comparisons that no where() has read: node to line. */
 
+    GArray *lines; /* If set, each line that runs is appended, as an int. */
+
     size_t bytes;
     double deadline_s; /* Of the running call, in CPU time; 0 until the first check. */
     bool exhausted;    /* A limit was passed, which pcall must not hide. */
@@ -47,6 +49,8 @@ void sb_lua_open_sandbox(lua_State *lua);
 /* Runs body(data) with errors caught. Those that have no line of their own get the field's. */
 sb_status sb_lua_protect(sb_script *script, const char *field, void (*body)(lua_State *, void *),
                          void *data, sb_error *err);
+/* Starts to record in `lines` each line that runs, or stops if it is NULL. */
+void sb_lua_record_lines(sb_script *script, GArray *lines);
 /* The line of the file that is running, or 0. */
 int sb_lua_line(lua_State *lua);
 /* Pushes the keys of a table as a list, numbers first and each kind sorted. */

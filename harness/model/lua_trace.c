@@ -126,6 +126,25 @@ static bool agree(double plain, double traced, double bound)
     return !(fabs(plain - traced) > 16 * bound + 0x1p-1000);
 }
 
+/* The last line that the plain call and the traced one share, or the function's if they never part.
+ */
+static int parting_line(sb_script *script, trace *job)
+{
+    g_autoptr(GArray) plain = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GArray) traced = g_array_new(FALSE, FALSE, sizeof(int));
+    sb_error ignored;
+    sb_lua_record_lines(script, plain);
+    sb_lua_protect(script, job->field, call_field, job, &ignored);
+    job->point = NULL;
+    sb_lua_record_lines(script, traced);
+    sb_lua_protect(script, job->field, call_field, job, &ignored);
+    sb_lua_record_lines(script, NULL);
+    for (guint i = 1; i < MIN(plain->len, traced->len); i++)
+        if (g_array_index(plain, int, i) != g_array_index(traced, int, i))
+            return g_array_index(plain, int, i - 1);
+    return sb_lua_field_line(script, job->field);
+}
+
 static sb_status cross_check(sb_script *script, trace *job, const sb_graph *graph, sb_error *err)
 {
     g_autoptr(sb_evaluator) evaluator = sb_evaluator_new(graph);
@@ -142,12 +161,14 @@ static sb_status cross_check(sb_script *script, trace *job, const sb_graph *grap
         sb_evaluate_bounded(evaluator, 1, 1, point, 0x1p-53, traced, bounds);
         for (uint32_t i = 0; i < job->result_count; i++)
             if (!agree(numbers[i], traced[i], bounds[i]))
-                return sb_script_fail(
-                    script, job->field, err,
-                    "%s gives %.17g on plain numbers but %.17g when traced (result %u). Does it "
+                return sb_fail(
+                    err, SB_ERR_INPUT,
+                    "%s:%d: %s gives %.17g on plain numbers but %.17g when traced (result %u). "
+                    "Does it "
                     "branch on a traced value with == or ~=, or keep state between calls? Write "
                     "where(eq(a, b), x, y)",
-                    job->field, numbers[i], traced[i], i + 1);
+                    script->path, parting_line(script, job), job->field, numbers[i], traced[i],
+                    i + 1);
     }
     return SB_OK;
 }

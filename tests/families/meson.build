@@ -1,0 +1,7 @@
+
+plugins += shared_module('interval-faulty', 'interval-faulty.c', name_prefix: '',
+  dependencies: [harness, peer_support],
+  link_with: static_library('sound_mpfi', '../../reference/mpfi/mpfi.c', pic: true,
+    c_args: '-Dsolvebench_backend=sound_backend', dependencies: [peer_support, mpfi_sets]))
+quick_tests += 'families/interval-proofs'
+slow_tests += ['families/interval', 'families/interval-operations']

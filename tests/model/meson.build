@@ -1,0 +1,1 @@
+quick_tests += ['model/graphs', 'model/scripts']

@@ -58,35 +58,57 @@ static sb_status round_box_outward(const sb_objective *objective, sb_error *err)
     return SB_OK;
 }
 
+/* Two decimals may be in the wrong order although rounding outward has made them overlap. */
+static bool is_reversed(const char *lo, const char *hi)
+{
+    MPFR_DECL_INIT(first, 512);
+    MPFR_DECL_INIT(second, 512);
+    mpfr_strtofr(first, lo, NULL, 0, MPFR_RNDD);
+    mpfr_strtofr(second, hi, NULL, 0, MPFR_RNDU);
+    return mpfr_greater_p(first, second);
+}
+
+static sb_status read_pair(const sb_objective *objective, uint64_t item, size_t column,
+                           double *pair, sb_error *err)
+{
+    char *const *names = objective->columns + column;
+    g_autofree char *lo = sb_inputs_decimal(objective->inputs, item, column);
+    g_autofree char *hi = sb_inputs_decimal(objective->inputs, item, column + 1);
+    double inner[2] = {pair[0], pair[1]};
+    if (lo)
+        sb_parse_outward(lo, &pair[0], &inner[0]);
+    if (hi)
+        sb_parse_outward(hi, &inner[1], &pair[1]);
+    if (isnan(pair[0]) || isnan(pair[1]))
+        return sb_fail(err, SB_ERR_INPUT, "column %s: a bound cannot be NaN",
+                       names[!isnan(pair[0])]);
+    const bool reversed =
+        pair[0] > pair[1] || (inner[0] > inner[1] && (!lo || !hi || is_reversed(lo, hi)));
+    if (reversed || !is_interval(pair[0], pair[1]))
+        return sb_fail(err, SB_ERR_INPUT,
+                       "columns %s and %s: [%.15g, %.15g] is not an interval: %s%s", names[0],
+                       names[1], pair[0], pair[1],
+                       reversed ? "lo is above hi" : "it holds no real number",
+                       lo && hi ? "" : " (an absent column takes the problem's bound)");
+    return SB_OK;
+}
+
 /* `bounds` has lo and hi for each variable, and then for each parameter. */
 static sb_status apply_row(const sb_objective *objective, uint64_t item, double *bounds,
                            sb_error *err)
 {
     const sb_parameters *parameters = sb_script_parameters(objective->script);
-    const uint32_t own = 2 * objective->variables;
-    for (uint32_t column = 0; column < own + parameters->count; column++) {
-        g_autofree char *text = sb_inputs_decimal(objective->inputs, item, column);
-        double outward[2];
-        if (!text || !sb_parse_outward(text, &outward[0], &outward[1]))
-            continue;
-        if (column < own)
-            bounds[column] = outward[column % 2];
-        else
-            memcpy(bounds + own + 2 * (size_t)(column - own), outward, sizeof outward);
-    }
-    for (uint32_t k = 0; k < own + 2 * parameters->count; k += 2) {
-        if (is_interval(bounds[k], bounds[k + 1]))
-            continue;
-        if (k >= own)
-            sb_error_set(err, "column %s: a parameter must be a finite number",
-                         parameters->names[(k - own) / 2]);
-        else
-            sb_error_set(err, "columns %s and %s: [%.15g, %.15g] is not an interval: %s",
-                         objective->columns[k], objective->columns[k + 1], bounds[k], bounds[k + 1],
-                         isnan(bounds[k]) || isnan(bounds[k + 1]) ? "a bound is NaN"
-                         : bounds[k] > bounds[k + 1]              ? "lo is above hi"
-                                                                  : "it holds no real number");
-        return SB_ERR_INPUT;
+    const size_t own = 2 * (size_t)objective->variables;
+    for (size_t column = 0; column < own; column += 2)
+        SB_TRY(read_pair(objective, item, column, bounds + column, err));
+    for (size_t i = 0; i < parameters->count; i++) {
+        g_autofree char *text = sb_inputs_decimal(objective->inputs, item, own + i);
+        double *pair = bounds + own + 2 * i;
+        if (text)
+            sb_parse_outward(text, &pair[0], &pair[1]);
+        if (!is_interval(pair[0], pair[1]))
+            return sb_fail(err, SB_ERR_INPUT, "column %s: a parameter must be a finite number",
+                           parameters->names[i]);
     }
     return SB_OK;
 }

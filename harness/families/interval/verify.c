@@ -169,7 +169,7 @@ static bool check_box(judge *j, uint64_t item)
 /* ---- Every box, in double precision ---- */
 
 /* How doubtful a box is. The centre's rounding bound is not rigorous, so it condemns nothing. */
-typedef enum doubt { CLEAR, UNBOUNDED, OFF_CENTRE } doubt;
+typedef enum doubt { CLEAR, ROUGH, OFF_CENTRE } doubt;
 
 static bool check_forms(const judge *j, uint8_t *doubts)
 {
@@ -177,6 +177,7 @@ static bool check_forms(const judge *j, uint8_t *doubts)
         const double smooth = sb_array_get(j->smooth, item);
         if (smooth != 0 && smooth != 1)
             return reject(j, item, (sb_entry){0}, "no answer: the smooth flag is %.0f", smooth);
+        doubts[item] = smooth == 0 ? ROUGH : CLEAR;
     }
     for (uint32_t row = 0; row < j->lo->rows; row++)
         for (uint64_t item = 0; item < j->size; item++) {
@@ -188,7 +189,7 @@ static bool check_forms(const judge *j, uint8_t *doubts)
                 return reject(j, item, j->derivatives->entries[row], "[%g, %g] is not an interval",
                               lo, hi);
             /* Overflow apart, only a box that is not smooth has such an answer. */
-            doubts[item] = sb_array_get(j->smooth, item) != 0 ? OFF_CENTRE : UNBOUNDED;
+            doubts[item] = sb_array_get(j->smooth, item) != 0 ? OFF_CENTRE : ROUGH;
         }
     return true;
 }
@@ -281,8 +282,8 @@ static void judge_intervals(judge *j, double budget)
         return;
     screen(j, screened_graph(j), 0x1p-53, doubt_centre, &(screening){j, doubts});
     const uint64_t sample = MAX(LEAST_SAMPLE, (uint64_t)(budget / cost_of(graph)));
-    if (!check_some(j, doubts, OFF_CENTRE, 4 * sample) ||
-        !check_some(j, doubts, UNBOUNDED, sample) || !check_some(j, doubts, CLEAR, sample))
+    if (!check_some(j, doubts, OFF_CENTRE, 4 * sample) || !check_some(j, doubts, ROUGH, sample) ||
+        !check_some(j, doubts, CLEAR, sample))
         return;
 
     sb_metrics *metrics = j->verdict->metrics;

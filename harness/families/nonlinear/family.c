@@ -76,6 +76,10 @@ static sb_status read_problem(sb_nonlinear *system, const sb_source *source, sb_
     SB_TRY(read_options(system, source->options, err));
     SB_TRY(read_start(system, err));
     SB_TRY(trace_residual(system, err));
+    int64_t prove = 0;
+    SB_TRY(sb_options_integer(source->options, "prove", 0, 1, &prove, err));
+    if (prove)
+        SB_TRY(sb_prover_new(system->exact, &system->prover, err));
     return sb_inputs_open(source, (const char *const *)system->names, problem, &system->inputs,
                           err);
 }
@@ -89,6 +93,7 @@ static void close_problem(void *state)
     g_strfreev(system->names);
     g_clear_pointer(&system->start, g_array_unref);
     sb_graph_free(system->exact);
+    sb_prover_free(system->prover);
     sb_graph_free(system->residual);
     sb_graph_free(system->jacobian);
     sb_graph_free(system->curvature);

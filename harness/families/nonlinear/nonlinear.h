@@ -3,6 +3,7 @@
 #define SB_FAMILIES_NONLINEAR_H
 
 #include "families/inputs.h"
+#include "families/interval/krawczyk.h"
 
 enum { SB_NONLINEAR_MAX_UNKNOWNS = 256 };
 
@@ -19,6 +20,7 @@ typedef struct sb_nonlinear {
     int64_t max_iterations;
     double scale;
     bool unit_starts;
+    sb_prover *prover; /* With -P prove=1. */
 } sb_nonlinear;
 
 extern const sb_family sb_nonlinear_family;

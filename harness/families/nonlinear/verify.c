@@ -195,15 +195,28 @@ static void measure_iterations(const sb_array *iterations, sb_metrics *metrics)
         sb_metrics_set(metrics, "flops", flops * sum);
 }
 
+/* The radius within which an answer is proved to have exactly one root, or NaN. */
+static double prove_item(const judge *j, uint64_t index, int state)
+{
+    if (!j->system->prover || (state != SB_NONLINEAR_SOLVED && state != DOUBTFUL))
+        return (double)NAN;
+    g_autofree double *inputs = g_new(double, j->system->exact->input_count);
+    sb_item_get(j->x, index, inputs);
+    sb_item_get(j->parameters, index, inputs + j->x->rows);
+    return sb_prove_root(j->system->prover, inputs);
+}
+
 sb_status sb_nonlinear_verify(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
                               G_GNUC_UNUSED sb_error *err)
 {
     g_auto(judge) j = judge_begin(workload, answer->spec);
     uint64_t counts[STATE_COUNT] = {0}, firsts[STATE_COUNT] = {0};
+    uint64_t proved = 0;
     verdict->error = 0;
     verdict->limit = 2 * j.tolerance;
     for (uint64_t index = 0; index < workload->size; index++) {
         const judged item = judge_item(&j, index);
+        proved += isnan(prove_item(&j, index, item.state)) ? 0 : 1;
         if (counts[item.state]++ == 0)
             firsts[item.state] = index;
         if (isnan(item.error) || item.error / item.limit > verdict->error / verdict->limit) {
@@ -215,6 +228,8 @@ sb_status sb_nonlinear_verify(sb_workload *workload, const sb_answer *answer, sb
         workload->size ? (double)counts[SB_NONLINEAR_SOLVED] / (double)workload->size : 1;
     describe(&j, counts, firsts, verdict);
 
+    if (j.system->prover && workload->size)
+        sb_metrics_set(verdict->metrics, "proved", (double)proved / (double)workload->size);
     measure_iterations(j.iterations, verdict->metrics);
     sb_metrics_set(verdict->metrics, "unknowns", j.system->unknowns);
     sb_metrics_set(verdict->metrics, "bytes",
@@ -233,6 +248,8 @@ sb_status sb_nonlinear_print(sb_workload *workload, const sb_answer *answer, FIL
     g_string_append(csv, "status,iterations,residual,");
     for (uint32_t k = 0; k < system->unknowns; k++)
         sb_csv_text(csv, system->names[k]);
+    if (system->prover)
+        g_string_append(csv, "proved,radius,");
     sb_answer_end(csv, out);
 
     for (uint64_t index = 0; index < workload->size; index++) {
@@ -243,6 +260,11 @@ sb_status sb_nonlinear_print(sb_workload *workload, const sb_answer *answer, FIL
         sb_answer_number(csv, item.residual);
         for (uint32_t k = 0; k < system->unknowns; k++)
             sb_answer_number(csv, sb_array_get(j.x, k * workload->size + index));
+        if (system->prover) {
+            const double radius = prove_item(&j, index, item.state);
+            sb_csv_number(csv, !isnan(radius));
+            sb_csv_number(csv, radius);
+        }
         sb_answer_end(csv, out);
     }
     return SB_OK;
