@@ -4,9 +4,10 @@
 #include "common/host.h"
 #include "common/session.h"
 
-/* In the units of sb_graph_weight. A graph above the first is compiled once and called, and one
- * above the second, or that would take the program above the third, is interpreted. */
-enum { LARGEST_INLINED = 600, LARGEST_COMPILED = 4000, LARGEST_PROGRAM = 8000 };
+/* In the units of sb_graph_weight. A graph above the first is compiled once and called. One above
+ * the second, or that would take its program above the limit, is interpreted. A GPU's limit is
+ * lower because its assembler compiles a function again for every kernel that calls it. */
+enum { LARGEST_INLINED = 600, LARGEST_COMPILED = 4000, CPU_LIMIT = 8000, GPU_LIMIT = 3000 };
 
 static void append_file(sb_job *job, GString *out, const char *name)
 {
@@ -37,6 +38,28 @@ void sb_job_define_scalar(sb_job *job, const char *name, double value)
     g_string_append(job->source, ")\n");
 }
 
+/* A GPU has no instruction for a quotient or a root, and inlines its maths library, whose argument
+ * reduction branches. The surcharges follow the time that ptxas takes. */
+static size_t gpu_surcharge(const sb_node *node)
+{
+    if (node->op == SB_OP_DIV || node->op == SB_OP_SQRT ||
+        (node->op == SB_OP_POWN && node->value < 0))
+        return 11;
+    if (node->op == SB_OP_POW || node->op == SB_OP_ATAN2 ||
+        (node->op >= SB_OP_SIN && node->op <= SB_OP_TAN))
+        return 36;
+    return node->op >= SB_OP_EXP && node->op <= SB_OP_TANH ? 12 : 0;
+}
+
+static size_t compile_weight(const sb_job *job, const sb_graph *graph)
+{
+    size_t weight = sb_graph_weight(graph);
+    g_autofree bool *needed = sb_graph_needed(graph);
+    for (uint32_t i = 0; !job->traits->host_processor && i < graph->node_count; i++)
+        weight += needed[i] ? gpu_surcharge(&graph->nodes[i]) : 0;
+    return weight;
+}
+
 static void open_function(sb_job *job, const char *qualifier, const char *name)
 {
     g_string_append_printf(
@@ -59,7 +82,7 @@ void sb_job_graph_as(sb_job *job, const char *name, const sb_graph *graph, bool 
         sb_tape_encode(steps, job->spec->precision, words);
     } else {
         const size_t weight = sb_graph_weight(graph);
-        job->compiled_weight += weight;
+        job->compiled_weight += compile_weight(job, graph);
         open_function(job, weight > LARGEST_INLINED ? "OUTLINED" : "FUNCTION", name);
         sb_codegen_body(job->source, graph, &sb_lane_spelling, job->spec->precision);
     }
@@ -69,8 +92,9 @@ void sb_job_graph_as(sb_job *job, const char *name, const sb_graph *graph, bool 
 
 static bool compiles_quickly(const sb_job *job, const sb_graph *graph)
 {
-    const size_t weight = sb_graph_weight(graph);
-    if (weight > LARGEST_COMPILED || job->compiled_weight + weight > LARGEST_PROGRAM)
+    const size_t weight = compile_weight(job, graph);
+    const size_t limit = job->traits->host_processor ? CPU_LIMIT : GPU_LIMIT;
+    if (weight > LARGEST_COMPILED || job->compiled_weight + weight > limit)
         return false;
     if (job->traits->most_live_values == 0)
         return true;
