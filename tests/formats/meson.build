@@ -1,1 +1,2 @@
 quick_tests += ['formats/table']
+quick_tests += ['formats/matrix']

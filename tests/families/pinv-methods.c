@@ -1,0 +1,239 @@
+/* The two methods on the CPU, over many matrices. The argument multiplies the random cases. */
+#include "families/pinv-rig.h"
+
+#include "base/random.h"
+
+static rig_backend openmp;
+static uint64_t rounds = 1;
+
+static void open_backend(G_GNUC_UNUSED void **state)
+{
+    if (openmp.table == NULL)
+        openmp = rig_open("plugins/openmp/openmp.so", "threads", "1");
+}
+
+#define PICK(seed, stream, ...)                                                                    \
+    ((const char *const[]){                                                                        \
+        __VA_ARGS__})[sb_random_bits(seed, stream, 0) % SB_COUNT(((const char *[]){__VA_ARGS__}))]
+
+static void draw_case(rig *r, uint64_t seed)
+{
+    const char *problem =
+        PICK(seed, 0, "spectrum", "spectrum", "spectrum", "spectrum", "uniform", "low-rank",
+             "laplacian", "incidence", "extra/graded", "extra/sparse", "extra/ones", "extra/hilbert",
+             "extra/vandermonde", "extra/kahan", "extra/triangular");
+    const double most = seed % 4 == 0 ? 8 : 140;
+    const char *options = text_of(
+        "columns=%.0f condition=%g spectrum=%s rank_fraction=%s noise=%s graph=%s components=%s "
+        "decades=%s scale=%s reference=%s",
+        ceil(most * sb_random_unit(seed, 1, 0)), pow(10, 15 * pow(sb_random_unit(seed, 2, 0), 2)),
+        PICK(seed, 3, "geometric", "linear", "one-small", "one-large"),
+        PICK(seed, 4, "1", "1", "0.97", "0.6", "0.1"), PICK(seed, 5, "0", "0", "0", "1e-14", "1e-6"),
+        PICK(seed, 6, "path", "cycle", "grid"), PICK(seed, 7, "1", "1", "3"),
+        PICK(seed, 8, "0", "0", "3", "6"), PICK(seed, 9, "1", "1", "-700", "3e-20", "1e25"),
+        PICK(seed, 10, "svd", "svd", "svd", "none"));
+    rig_build(r, problem, 1 + (uint64_t)(most * sb_random_unit(seed, 11, 0)),
+              seed % 3 == 0 ? SB_F32 : SB_F64, options, seed);
+}
+
+static void no_method_claims_a_wrong_answer(void **state)
+{
+    open_backend(state);
+    size_t in_tier[4] = {0}, paper_passes = 0;
+    for (uint64_t seed = 0; seed < 300 * rounds; seed++) {
+        g_auto(rig) r;
+        draw_case(&r, seed);
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_INCONCLUSIVE);
+        in_tier[(size_t)fmax(rig_value(&r, "tier"), 0)]++;
+        rig_expect(&r, &openmp, "paper", SB_PASS, SB_UNSOLVED);
+        paper_passes += r.verdict.outcome == SB_PASS;
+    }
+    print_message("tiers %zu %zu %zu; paper passed %zu\n", in_tier[1], in_tier[2], in_tier[3], paper_passes);
+    assert_true(in_tier[1] > 0 && in_tier[2] > 0 && in_tier[3] > 0 && paper_passes > 0);
+}
+
+static void robust_reaches_1e12_at_any_scale_with_no_svd(void **state)
+{
+    open_backend(state);
+    static const char *const shapes[] = {"columns=100", "columns=150", "columns=201 rank_fraction=0.6"};
+    static const char *const scales[] = {"1", "1e200", "1e-200"};
+    for (int decades = 0; decades <= 12; decades += 2) {
+        for (size_t i = 0; i < SB_COUNT(shapes); i++) {
+            g_auto(rig) r;
+            rig_build(&r, "spectrum", 150, SB_F64,
+                      text_of("condition=1e%d %s scale=%s", decades, shapes[i], scales[(i + decades) % 3]), 1);
+            rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+            assert_near(rig_value(&r, "rank"), i == 0 ? 100 : i == 1 ? 150 : 90, 0);
+            assert_near(rig_value(&r, "condition") / pow(10, decades), 1, 1e-3);
+            assert_true(rig_value(&r, "tier") <= 2);
+        }
+    }
+}
+
+static void the_second_pass_runs_only_when_it_is_needed(void **state)
+{
+    open_backend(state);
+    g_auto(rig) easy, harder;
+    rig_build(&easy, "uniform", 450, SB_F64, "", 1);
+    rig_expect(&easy, &openmp, "robust", SB_PASS, SB_PASS);
+    assert_near(rig_value(&easy, "passes"), 1, 0);
+    assert_true(rig_value(&easy, "forward_error") < 1e-14);
+    rig_build(&harder, "spectrum", 450, SB_F64, "condition=1e4 aspect=1", 1);
+    rig_expect(&harder, &openmp, "robust", SB_PASS, SB_PASS);
+    assert_near(rig_value(&harder, "passes"), 2, 0);
+    assert_true(rig_value(&harder, "peak_bytes") < 6.0 * 450 * 450 * 8);
+}
+
+static void paper_loses_the_square_of_the_condition_and_says_when(void **state)
+{
+    open_backend(state);
+    for (int decades = 1; decades <= 7; decades += 2) {
+        g_auto(rig) r;
+        rig_build(&r, "spectrum", 300, SB_F64, text_of("condition=1e%d", decades), 1);
+        const sb_outcome expected = decades <= 3 ? SB_PASS : SB_UNSOLVED;
+        rig_expect(&r, &openmp, "paper", expected, expected);
+        if (decades <= 5)
+            assert_near(log10(rig_value(&r, "forward_error") / 0x1p-52), 2 * decades, 1.5);
+    }
+}
+
+static void a_cutoff_drops_the_noise(void **state)
+{
+    open_backend(state);
+    g_auto(rig) r;
+    rig_build(&r, "spectrum", 60, SB_F64, "condition=10 rank_fraction=0.5 noise=1e-6 cutoff=1e-4", 1);
+    rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+    assert_near(rig_value(&r, "rank"), 20, 0);
+}
+
+static void the_ends_of_the_range_are_handled(void **state)
+{
+    open_backend(state);
+    g_auto(rig) largest, subnormal;
+    rig_build(&largest, "uniform", 30, SB_F64, "scale=1.7e308", 1);
+    rig_expect(&largest, &openmp, "robust", SB_PASS, SB_PASS);
+    rig_build(&subnormal, "uniform", 30, SB_F64, "scale=1e-312", 1);
+    rig_expect(&subnormal, &openmp, "robust", SB_UNSOLVED, SB_UNSOLVED);
+    assert_contains(subnormal.verdict.message, "too large");
+}
+
+/* ---- The harness's judgement of answers that are spoilt ---- */
+
+static void spoil_one_entry(rig *r)
+{
+    ((double *)r->x->array.data)[77] += 1e-8;
+}
+
+static void leave_a_nan(rig *r)
+{
+    ((double *)r->x->array.data)[5] = NAN;
+}
+
+static void answer_zero(rig *r)
+{
+    memset(r->x->array.data, 0, sb_array_bytes(&r->x->array));
+}
+
+static void round_to_f32(rig *r)
+{
+    const sb_array *x = &r->x->array;
+    for (size_t i = 0; i < x->rows * x->cols; i++)
+        sb_array_set(x, i, (float)sb_array_get(x, i));
+}
+
+/* A Laplacian annihilates the ones, so this is still a generalized inverse: AXA = A. */
+static void add_from_the_null_space(rig *r)
+{
+    const sb_array *x = &r->x->array;
+    for (size_t i = 0; i < x->rows * x->cols; i++)
+        sb_array_set(x, i, sb_array_get(x, i) + 1e3);
+}
+
+static void leave_the_status(rig *r)
+{
+    sb_shared_poison(r->status);
+}
+
+static void plead_overflow(rig *r)
+{
+    sb_array_set(&r->status->array, 0, SB_PINV_OVERFLOW);
+}
+
+static void spoilt_answers_are_wrong(void **state)
+{
+    open_backend(state);
+    static void (*const spoilers[])(rig *) = {spoil_one_entry, leave_a_nan, answer_zero, round_to_f32,
+        add_from_the_null_space, leave_the_status, plead_overflow};
+    /* The larger one is past the size at which residuals are exact. */
+    for (size_t i = 0; i < 4; i++) {
+        g_auto(rig) r;
+        rig_build(&r, "laplacian", i % 2 ? 260 : 30, SB_F64, i / 2 ? "reference=none" : "", 1);
+        for (size_t k = 0; k < SB_COUNT(spoilers); k++) {
+            rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+            assert_true((strstr(r.verdict.message, "Penrose conditions alone") != NULL) == i / 2);
+            spoilers[k](&r);
+            if (rig_judge(&r) != SB_WRONG)
+                fail_msg("spoiler %zu got past on %s: %s", k, r.name, r.verdict.message);
+        }
+    }
+}
+
+/* diag(1, 1e6, 0) satisfies all four conditions for diag(1, 1e-6, 1e-11), as far as rounding shows. */
+static void a_dropped_singular_value_is_wrong(void **state)
+{
+    open_backend(state);
+    g_auto(rig) r;
+    rig_build(&r, "uniform", 3, SB_F64, "columns=3 scale=0", 1);
+    double *a = r.arrays[0]->data, *x = r.x->array.data;
+    a[0] = 1, a[4] = 1e-6, a[8] = 1e-11;
+    rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+    assert_near(x[8], 1e11, 1e-3);
+    x[8] = 0;
+    assert_int_equal(rig_judge(&r), SB_WRONG);
+    assert_contains(r.verdict.message, "its rank is 2, and the matrix's is 3");
+    sb_array_set(&r.status->array, 0, SB_PINV_UNCLAIMED);
+    assert_int_equal(rig_judge(&r), SB_UNSOLVED);
+}
+
+static void an_ambiguous_rank_is_inconclusive_and_excuses_no_nonsense(void **state)
+{
+    open_backend(state);
+    g_auto(rig) r;
+    rig_build(&r, "extra/hilbert", 40, SB_F64, "cutoff=1e-8", 1);
+    rig_expect(&r, &openmp, "robust", SB_INCONCLUSIVE, SB_INCONCLUSIVE);
+    answer_zero(&r);
+    assert_int_equal(rig_judge(&r), SB_WRONG);
+}
+
+static void opencv_agrees_with_the_reference_svd(G_GNUC_UNUSED void **state)
+{
+    const rig_backend opencv = rig_open("reference/opencv/opencv.so", "threads", "1");
+    g_auto(rig) full, wide, single;
+    rig_build(&full, "uniform", 90, SB_F64, "", 1);
+    rig_expect(&full, &opencv, "invert", SB_PASS, SB_PASS);
+    assert_true(rig_value(&full, "forward_error") < 1e-14);
+    rig_build(&wide, "incidence", 16, SB_F64, "scale=1e200", 1);
+    rig_expect(&wide, &opencv, "invert", SB_PASS, SB_PASS);
+    /* Its cut is that of f64 in both precisions, so here it inverts rounding noise. */
+    rig_build(&single, "laplacian", 49, SB_F32, "", 1);
+    rig_expect(&single, &opencv, "invert", SB_UNSOLVED, SB_UNSOLVED);
+}
+
+int main(int argc, char **argv)
+{
+    g_setenv("OMP_NUM_THREADS", "1", TRUE);
+    rounds = argc > 1 ? g_ascii_strtoull(argv[1], NULL, 10) : 1;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_method_claims_a_wrong_answer),
+        cmocka_unit_test(robust_reaches_1e12_at_any_scale_with_no_svd),
+        cmocka_unit_test(the_second_pass_runs_only_when_it_is_needed),
+        cmocka_unit_test(paper_loses_the_square_of_the_condition_and_says_when),
+        cmocka_unit_test(a_cutoff_drops_the_noise),
+        cmocka_unit_test(the_ends_of_the_range_are_handled),
+        cmocka_unit_test(spoilt_answers_are_wrong),
+        cmocka_unit_test(a_dropped_singular_value_is_wrong),
+        cmocka_unit_test(an_ambiguous_rank_is_inconclusive_and_excuses_no_nonsense),
+        cmocka_unit_test(opencv_agrees_with_the_reference_svd),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
