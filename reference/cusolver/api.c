@@ -5,7 +5,8 @@ static sb_status select_gpu(const sb_host *host, const char *selector, sb_error 
     int count = 0;
     cudaError_t code = cudaGetDeviceCount(&count);
     if (code != cudaSuccess || count == 0)
-        return sb_fail(err, SB_ERR_UNAVAILABLE, "no usable NVIDIA GPU: %s", cudaGetErrorString(code));
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "no usable NVIDIA GPU: %s",
+                       cudaGetErrorString(code));
     guint64 index = 0;
     if (*selector != '\0' && strcmp(selector, "gpu") != 0 &&
         !g_ascii_string_to_unsigned(selector, 10, 0, (guint64)count - 1, &index, NULL))
@@ -40,7 +41,8 @@ static sb_status start_libraries(sb_cusolver *api, sb_error *err)
     (void)api->solver.cusolverGetProperty(MAJOR_VERSION, &version[0]);
     (void)api->solver.cusolverGetProperty(MINOR_VERSION, &version[1]);
     (void)api->solver.cusolverGetProperty(PATCH_LEVEL, &version[2]);
-    g_autofree char *name = g_strdup_printf("cuSOLVER %d.%d.%d", version[0], version[1], version[2]);
+    g_autofree char *name =
+        g_strdup_printf("cuSOLVER %d.%d.%d", version[0], version[1], version[2]);
     api->host->fact(api->host, "library", name);
     return SB_OK;
 }

@@ -69,17 +69,21 @@ static void reserve_work(job *j, route r)
     int entries = 0;
     cusolverStatus_t code;
     if (r == GESVD)
-        code = api->solver.cusolverDnXgesvd_bufferSize(api->handle, api->params, 'S', 'S', j->m, j->n,
-            type, j->t, j->m, type, j->s, type, j->u, j->m, type, j->v, j->n, type, &bytes, &host_bytes);
+        code = api->solver.cusolverDnXgesvd_bufferSize(
+            api->handle, api->params, 'S', 'S', j->m, j->n, type, j->t, j->m, type, j->s, type,
+            j->u, j->m, type, j->v, j->n, type, &bytes, &host_bytes);
     else if (r == GESVDP)
-        code = api->solver.cusolverDnXgesvdp_bufferSize(api->handle, api->params, vectors, 1, j->m,
-            j->n, type, j->t, j->m, type, j->s, type, j->u, j->m, type, j->v, j->n, type, &bytes, &host_bytes);
+        code = api->solver.cusolverDnXgesvdp_bufferSize(
+            api->handle, api->params, vectors, 1, j->m, j->n, type, j->t, j->m, type, j->s, type,
+            j->u, j->m, type, j->v, j->n, type, &bytes, &host_bytes);
     else if (j->f64)
-        code = api->solver.cusolverDnDgesvdj_bufferSize(api->handle, vectors, 1, j->m, j->n, j->t, j->m,
-            j->s, j->u, j->m, j->v, j->n, &entries, api->jacobi);
+        code = api->solver.cusolverDnDgesvdj_bufferSize(api->handle, vectors, 1, j->m, j->n, j->t,
+                                                        j->m, j->s, j->u, j->m, j->v, j->n,
+                                                        &entries, api->jacobi);
     else
-        code = api->solver.cusolverDnSgesvdj_bufferSize(api->handle, vectors, 1, j->m, j->n, j->t, j->m,
-            j->s, j->u, j->m, j->v, j->n, &entries, api->jacobi);
+        code = api->solver.cusolverDnSgesvdj_bufferSize(api->handle, vectors, 1, j->m, j->n, j->t,
+                                                        j->m, j->s, j->u, j->m, j->v, j->n,
+                                                        &entries, api->jacobi);
     check(j, "the query of cuSOLVER's workspace", (int)code);
 
     (void)cudaFree(j->work);
@@ -101,19 +105,23 @@ static void decompose(job *j)
     double perturbation = 0;
     cusolverStatus_t code;
     if (j->route == GESVD)
-        code = api->solver.cusolverDnXgesvd(api->handle, api->params, 'S', 'S', j->m, j->n, type, j->t,
-            j->m, type, j->s, type, j->u, j->m, type, j->v, j->n, type, j->work, j->work_bytes,
-            j->host_work, j->host_work_bytes, j->info);
+        code = api->solver.cusolverDnXgesvd(api->handle, api->params, 'S', 'S', j->m, j->n, type,
+                                            j->t, j->m, type, j->s, type, j->u, j->m, type, j->v,
+                                            j->n, type, j->work, j->work_bytes, j->host_work,
+                                            j->host_work_bytes, j->info);
     else if (j->route == GESVDP)
         code = api->solver.cusolverDnXgesvdp(api->handle, api->params, vectors, 1, j->m, j->n, type,
-            j->t, j->m, type, j->s, type, j->u, j->m, type, j->v, j->n, type, j->work, j->work_bytes,
-            j->host_work, j->host_work_bytes, j->info, &perturbation);
+                                             j->t, j->m, type, j->s, type, j->u, j->m, type, j->v,
+                                             j->n, type, j->work, j->work_bytes, j->host_work,
+                                             j->host_work_bytes, j->info, &perturbation);
     else if (j->f64)
-        code = api->solver.cusolverDnDgesvdj(api->handle, vectors, 1, j->m, j->n, j->t, j->m, j->s, j->u,
-            j->m, j->v, j->n, j->work, entries, j->info, api->jacobi);
+        code = api->solver.cusolverDnDgesvdj(api->handle, vectors, 1, j->m, j->n, j->t, j->m, j->s,
+                                             j->u, j->m, j->v, j->n, j->work, entries, j->info,
+                                             api->jacobi);
     else
-        code = api->solver.cusolverDnSgesvdj(api->handle, vectors, 1, j->m, j->n, j->t, j->m, j->s, j->u,
-            j->m, j->v, j->n, j->work, entries, j->info, api->jacobi);
+        code = api->solver.cusolverDnSgesvdj(api->handle, vectors, 1, j->m, j->n, j->t, j->m, j->s,
+                                             j->u, j->m, j->v, j->n, j->work, entries, j->info,
+                                             api->jacobi);
     check(j, methods[j->route].name, (int)code);
     int info = 0;
     copy(j, &info, j->info, sizeof info, cudaMemcpyDeviceToHost);
@@ -167,11 +175,11 @@ static void invert(job *j)
     /* The row-major X is a column-major X^T: V (U / S)^T if A is wide, and else (U / S) V^T. */
     const bool has_vt = j->route == GESVD;
     if (j->wide)
-        BLAS(j, gemm, has_vt ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_T, n, m, n, number(j, 1), j->v, n,
-             j->t, m, number(j, 0), j->x, n);
+        BLAS(j, gemm, has_vt ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_T, n, m, n, number(j, 1), j->v,
+             n, j->t, m, number(j, 0), j->x, n);
     else
-        BLAS(j, gemm, CUBLAS_OP_N, has_vt ? CUBLAS_OP_N : CUBLAS_OP_T, m, n, n, number(j, 1), j->t, m,
-             j->v, n, number(j, 0), j->x, m);
+        BLAS(j, gemm, CUBLAS_OP_N, has_vt ? CUBLAS_OP_N : CUBLAS_OP_T, m, n, n, number(j, 1), j->t,
+             m, j->v, n, number(j, 0), j->x, m);
     check(j, "the GPU", (int)cudaDeviceSynchronize());
 }
 

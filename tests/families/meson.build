@@ -6,3 +6,5 @@ plugins += shared_module('interval-faulty', 'interval-faulty.c', name_prefix: ''
 quick_tests += 'families/interval-proofs'
 slow_tests += ['families/interval', 'families/interval-operations']
 quick_tests += ['families/pinv-methods']
+quick_tests += ['families/pinv', 'families/pinv-methods']
+slow_tests += ['families/pinv-gpu']

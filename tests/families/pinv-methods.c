@@ -20,17 +20,18 @@ static void draw_case(rig *r, uint64_t seed)
 {
     const char *problem =
         PICK(seed, 0, "spectrum", "spectrum", "spectrum", "spectrum", "uniform", "low-rank",
-             "laplacian", "incidence", "extra/graded", "extra/sparse", "extra/ones", "extra/hilbert",
-             "extra/vandermonde", "extra/kahan", "extra/triangular");
+             "laplacian", "incidence", "extra/graded", "extra/sparse", "extra/ones",
+             "extra/hilbert", "extra/vandermonde", "extra/kahan", "extra/triangular");
     const double most = seed % 4 == 0 ? 8 : 140;
     const char *options = text_of(
         "columns=%.0f condition=%g spectrum=%s rank_fraction=%s noise=%s graph=%s components=%s "
         "decades=%s scale=%s reference=%s",
         ceil(most * sb_random_unit(seed, 1, 0)), pow(10, 15 * pow(sb_random_unit(seed, 2, 0), 2)),
         PICK(seed, 3, "geometric", "linear", "one-small", "one-large"),
-        PICK(seed, 4, "1", "1", "0.97", "0.6", "0.1"), PICK(seed, 5, "0", "0", "0", "1e-14", "1e-6"),
-        PICK(seed, 6, "path", "cycle", "grid"), PICK(seed, 7, "1", "1", "3"),
-        PICK(seed, 8, "0", "0", "3", "6"), PICK(seed, 9, "1", "1", "-700", "3e-20", "1e25"),
+        PICK(seed, 4, "1", "1", "0.97", "0.6", "0.1"),
+        PICK(seed, 5, "0", "0", "0", "1e-14", "1e-6"), PICK(seed, 6, "path", "cycle", "grid"),
+        PICK(seed, 7, "1", "1", "3"), PICK(seed, 8, "0", "0", "3", "6"),
+        PICK(seed, 9, "1", "1", "-700", "3e-20", "1e25"),
         PICK(seed, 10, "svd", "svd", "svd", "none"));
     rig_build(r, problem, 1 + (uint64_t)(most * sb_random_unit(seed, 11, 0)),
               seed % 3 == 0 ? SB_F32 : SB_F64, options, seed);
@@ -48,20 +49,24 @@ static void no_method_claims_a_wrong_answer(void **state)
         rig_expect(&r, &openmp, "paper", SB_PASS, SB_UNSOLVED);
         paper_passes += r.verdict.outcome == SB_PASS;
     }
-    print_message("tiers %zu %zu %zu; paper passed %zu\n", in_tier[1], in_tier[2], in_tier[3], paper_passes);
+    print_message("tiers %zu %zu %zu; paper passed %zu\n", in_tier[1], in_tier[2], in_tier[3],
+                  paper_passes);
     assert_true(in_tier[1] > 0 && in_tier[2] > 0 && in_tier[3] > 0 && paper_passes > 0);
 }
 
 static void robust_reaches_1e12_at_any_scale_with_no_svd(void **state)
 {
     open_backend(state);
-    static const char *const shapes[] = {"columns=100", "columns=150", "columns=201 rank_fraction=0.6"};
+    static const char *const shapes[] = {"columns=100", "columns=150",
+                                         "columns=201 rank_fraction=0.6"};
     static const char *const scales[] = {"1", "1e200", "1e-200"};
     for (int decades = 0; decades <= 12; decades += 2) {
         for (size_t i = 0; i < SB_COUNT(shapes); i++) {
             g_auto(rig) r;
             rig_build(&r, "spectrum", 150, SB_F64,
-                      text_of("condition=1e%d %s scale=%s", decades, shapes[i], scales[(i + decades) % 3]), 1);
+                      text_of("condition=1e%d %s scale=%s", decades, shapes[i],
+                              scales[(i + decades) % 3]),
+                      1);
             rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
             assert_near(rig_value(&r, "rank"), i == 0 ? 100 : i == 1 ? 150 : 90, 0);
             assert_near(rig_value(&r, "condition") / pow(10, decades), 1, 1e-3);
@@ -101,7 +106,8 @@ static void a_cutoff_drops_the_noise(void **state)
 {
     open_backend(state);
     g_auto(rig) r;
-    rig_build(&r, "spectrum", 60, SB_F64, "condition=10 rank_fraction=0.5 noise=1e-6 cutoff=1e-4", 1);
+    rig_build(&r, "spectrum", 60, SB_F64, "condition=10 rank_fraction=0.5 noise=1e-6 cutoff=1e-4",
+              1);
     rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
     assert_near(rig_value(&r, "rank"), 20, 0);
 }
@@ -162,7 +168,8 @@ static void plead_overflow(rig *r)
 static void spoilt_answers_are_wrong(void **state)
 {
     open_backend(state);
-    static void (*const spoilers[])(rig *) = {spoil_one_entry, leave_a_nan, answer_zero, round_to_f32,
+    static void (*const spoilers[])(rig *) = {
+        spoil_one_entry,         leave_a_nan,      answer_zero,   round_to_f32,
         add_from_the_null_space, leave_the_status, plead_overflow};
     /* The larger one is past the size at which residuals are exact. */
     for (size_t i = 0; i < 4; i++) {
@@ -178,7 +185,8 @@ static void spoilt_answers_are_wrong(void **state)
     }
 }
 
-/* diag(1, 1e6, 0) satisfies all four conditions for diag(1, 1e-6, 1e-11), as far as rounding shows. */
+/* diag(1, 1e6, 0) satisfies all four conditions for diag(1, 1e-6, 1e-11), as far as rounding shows.
+ */
 static void a_dropped_singular_value_is_wrong(void **state)
 {
     open_backend(state);

@@ -56,7 +56,8 @@ static inline void rig_build(rig *r, const char *problem, uint64_t size, sb_type
     g_auto(GStrv) words = g_strsplit_set(options, " =", -1);
     for (char **word = words; *word != NULL; word += 2)
         sb_options_set(given, word[0], word[1]);
-    sb_source source = {.path = source_path(text_of("problems/pinv/%s.lua", problem)), .options = given};
+    sb_source source = {.path = source_path(text_of("problems/pinv/%s.lua", problem)),
+                        .options = given};
     sb_error err;
     sb_problem opened = {0};
     *r = (rig){.name = text_of("%s --size %" PRIu64 " --precision %s --seed %" PRIu64 " with %s",
@@ -111,8 +112,9 @@ static inline rig_backend rig_open(const char *path, const char *key, const char
 static inline sb_outcome rig_judge(rig *r)
 {
     sb_error err;
-    assert_ok(sb_pinv_family.verify(r->workload, &(sb_answer){&r->spec, false, 7}, &r->verdict, &err),
-              err);
+    assert_ok(
+        sb_pinv_family.verify(r->workload, &(sb_answer){&r->spec, false, 7}, &r->verdict, &err),
+        err);
     return r->verdict.outcome;
 }
 

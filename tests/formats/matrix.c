@@ -23,7 +23,10 @@ static void assert_reads(const char *name, const char *text, const char *expecte
         fail_msg("%s", err.message);
     g_autoptr(GString) got = g_string_new("");
     for (size_t i = 0; i < matrix.rows * matrix.cols; i++)
-        g_string_append_printf(got, "%s%g", i == 0 ? "" : i % matrix.cols ? " " : ";",
+        g_string_append_printf(got, "%s%g",
+                               i == 0            ? ""
+                               : i % matrix.cols ? " "
+                                                 : ";",
                                matrix.values[i]);
     assert_string_equal(got->str, expected);
 }
@@ -91,7 +94,8 @@ static void market_names_the_line_and_the_cause(G_GNUC_UNUSED void **state)
         {GENERAL "2 2 2\n1 1 1e308\n1 1 1e308\n", "4: the sum"},
         {BANNER "array integer general\n1 1\n1.5\n", "3: '1.5' is not an integer"},
         {BANNER "array real symmetric\n2 3\n", "2: a matrix with a symmetry must be square"},
-        {BANNER "coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n", "4: (2, 1) and (1, 2) are both"},
+        {BANNER "coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n",
+         "4: (2, 1) and (1, 2) are both"},
         {BANNER "coordinate real skew-symmetric\n2 2 1\n2 2 1\n", "3: the diagonal"},
     };
     for (size_t i = 0; i < SB_COUNT(cases); i++)
@@ -102,7 +106,8 @@ static void csv_reads_what_people_save(G_GNUC_UNUSED void **state)
 {
     static const char *const same[] = {
         "1.5,2\n-3,4\n",
-        "\xEF\xBB\xBF" "1.5,2\r\n\r\n-3,4",
+        "\xEF\xBB\xBF"
+        "1.5,2\r\n\r\n-3,4",
         "1,5;2\n-3;4\n",
         "1,5\t2\n-3\t4\n",
         "  1.5   2\n   -3   4\n",
@@ -140,9 +145,11 @@ static void seventeen_digits_survive_both_formats(G_GNUC_UNUSED void **state)
         g_autoptr(GString) csv = g_string_new(""), market = g_string_new(GENERAL);
         g_string_append_printf(market, "%zu %zu %zu\n", rows, cols, rows * cols);
         for (size_t i = 0; i < rows * cols; i++) {
-            values[i] = ldexp(sb_random_normal(seed, 0, i), (int)(sb_random_bits(seed, 1, i) % 2000) - 1000);
+            values[i] = ldexp(sb_random_normal(seed, 0, i),
+                              (int)(sb_random_bits(seed, 1, i) % 2000) - 1000);
             g_string_append_printf(csv, "%.17g%c", values[i], (i + 1) % cols ? ',' : '\n');
-            g_string_append_printf(market, "%zu %zu %.17g\n", i / cols + 1, i % cols + 1, values[i]);
+            g_string_append_printf(market, "%zu %zu %.17g\n", i / cols + 1, i % cols + 1,
+                                   values[i]);
         }
         g_auto(sb_matrix) first = {0}, second = {0};
         sb_error err;

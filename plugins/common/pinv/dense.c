@@ -84,9 +84,9 @@ void sb_gather(sb_dense *dense, sb_view from, const sb_buffer *order, sb_view to
 {
     SB_LAUNCH(dense->job, "gather_columns", to.rows * runs(dense, to.cols), 0, sb_arg_size(to.rows),
               sb_arg_size(to.cols), sb_arg_buffer(from.buffer), sb_arg_size(from.at),
-              sb_arg_size(from.transposed ? 1 : from.ld), sb_arg_size(from.transposed ? from.ld : 1),
-              sb_arg_buffer(order), sb_arg_i32(order != NULL), sb_arg_i32(from.shape == SB_UPPER),
-              SB_VIEW_ARGS(to));
+              sb_arg_size(from.transposed ? 1 : from.ld),
+              sb_arg_size(from.transposed ? from.ld : 1), sb_arg_buffer(order),
+              sb_arg_i32(order != NULL), sb_arg_i32(from.shape == SB_UPPER), SB_VIEW_ARGS(to));
 }
 
 void sb_copy(sb_dense *dense, sb_view from, sb_view to)
@@ -97,14 +97,13 @@ void sb_copy(sb_dense *dense, sb_view from, sb_view to)
 void sb_mirror(sb_dense *dense, sb_view a, double for_zero)
 {
     SB_LAUNCH(dense->job, "mirror", a.rows * runs(dense, a.rows), 0, sb_arg_size(a.rows),
-              SB_VIEW_ARGS(a),
-              sb_arg_scalar(dense->job, for_zero));
+              SB_VIEW_ARGS(a), sb_arg_scalar(dense->job, for_zero));
 }
 
 void sb_scale(sb_dense *dense, const sb_buffer *from, size_t entries, int exponent, sb_buffer *to)
 {
-    SB_LAUNCH(dense->job, "scale", runs(dense, entries), 0, sb_arg_size(entries), sb_arg_buffer(from),
-              sb_arg_scalar(dense->job, ldexp(1, exponent / 2)),
+    SB_LAUNCH(dense->job, "scale", runs(dense, entries), 0, sb_arg_size(entries),
+              sb_arg_buffer(from), sb_arg_scalar(dense->job, ldexp(1, exponent / 2)),
               sb_arg_scalar(dense->job, ldexp(1, exponent - exponent / 2)), sb_arg_buffer(to));
 }
 

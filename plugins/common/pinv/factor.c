@@ -33,10 +33,9 @@ static void factor_block(const cholesky *c, sb_view whole_g, sb_view whole_y, si
     sb_dense *dense = c->dense;
     if (whole_g.rows <= dense->leaf) {
         SB_LAUNCH(dense->job, "cholesky_leaf", dense->team, dense->team,
-                  sb_arg_i32((int32_t)whole_g.rows), SB_VIEW_ARGS(whole_g),
-                  SB_VIEW_ARGS(whole_y), sb_arg_buffer(dense->vector),
-                  sb_arg_size(first), sb_arg_scalar(dense->job, c->relative),
-                  sb_arg_scalar(dense->job, c->absolute));
+                  sb_arg_i32((int32_t)whole_g.rows), SB_VIEW_ARGS(whole_g), SB_VIEW_ARGS(whole_y),
+                  sb_arg_buffer(dense->vector), sb_arg_size(first),
+                  sb_arg_scalar(dense->job, c->relative), sb_arg_scalar(dense->job, c->absolute));
         return;
     }
     /* The quarter of g below the diagonal is free, and holds U12, transposed. */

@@ -70,15 +70,17 @@ static void multiply_tiled(sb_dense *dense, double alpha, sb_view a, sb_view b, 
                      (b.shape == SB_LOWER) << 5 | (c.shape == SB_UPPER) << 6;
     SB_LAUNCH(job, t->kernel, tiles(t, c) * dense->team, dense->team, side_arg(c.rows),
               side_arg(c.cols), side_arg(a.cols), sb_arg_i32(form), sb_arg_scalar(job, alpha),
-              sb_arg_buffer(a.buffer), sb_arg_size(a.at), side_arg(a.ld),
-              sb_arg_buffer(b.buffer), sb_arg_size(b.at), side_arg(b.ld),
-              sb_arg_scalar(job, beta), sb_arg_buffer(c.buffer), sb_arg_size(c.at),
-              side_arg(c.ld));
+              sb_arg_buffer(a.buffer), sb_arg_size(a.at), side_arg(a.ld), sb_arg_buffer(b.buffer),
+              sb_arg_size(b.at), side_arg(b.ld), sb_arg_scalar(job, beta), sb_arg_buffer(c.buffer),
+              sb_arg_size(c.at), side_arg(c.ld));
 }
 
 static void multiply_thin(sb_job *job, double alpha, sb_view a, sb_view b, sb_view c)
 {
-    SB_LAUNCH(job, b.transposed ? "thin_by_rows" : "thin_by_columns", pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, sb_arg_size(c.cols), sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a), SB_VIEW_ARGS(b), SB_VIEW_ARGS(c));
+    SB_LAUNCH(job, b.transposed ? "thin_by_rows" : "thin_by_columns",
+              pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, sb_arg_size(c.cols),
+              sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a), SB_VIEW_ARGS(b),
+              SB_VIEW_ARGS(c));
 }
 
 static size_t strip_of(size_t length, bool triangular)
@@ -122,7 +124,8 @@ void sb_multiply(sb_dense *dense, double alpha, sb_view a, sb_view b, double bet
     const bool slight = MIN(c.rows, c.cols) < sb_this_blas.least_side;
     if (dense->gemm == SB_GEMM_TILED || (dense->gemm == SB_GEMM_AUTO && slight))
         multiply_tiled(dense, alpha, a, b, beta, c);
-    else if (dense->job->traits->kind == SB_KIND_CPU && c.rows == SB_THIN && !a.transposed && beta == 0)
+    else if (dense->job->traits->kind == SB_KIND_CPU && c.rows == SB_THIN && !a.transposed &&
+             beta == 0)
         multiply_thin(dense->job, alpha, a, b, c);
     else if (!sb_this_blas.shaped || !sb_this_blas.shaped(dense, alpha, a, b, beta, c))
         multiply_in_strips(dense, alpha, a, b, beta, c);

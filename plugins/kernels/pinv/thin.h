@@ -1,5 +1,5 @@
-/* THIN vectors times a matrix, on the CPU. A BLAS library first packs the matrix, which takes longer
- * than such a product; these read it once, where it is. */
+/* THIN vectors times a matrix, on the CPU. A BLAS library first packs the matrix, which takes
+ * longer than such a product; these read it once, where it is. */
 
 /* c = alpha v M^T. A work item takes two rows of M. */
 KERNEL(thin_by_rows, (i64 n, i64 k, scalar alpha, const scalar *v, i64 v_at, i64 v_ld,
@@ -32,7 +32,8 @@ KERNEL(thin_by_columns, (i64 n, i64 k, scalar alpha, const scalar *v, i64 v_at, 
                          const scalar *m, i64 m_at, i64 m_ld, scalar *c, i64 c_at, i64 c_ld))
 {
     enum { DEPTH = 8 };
-    const i64 left = work_item() * THIN_STRIP, width = n - left < THIN_STRIP ? n - left : THIN_STRIP;
+    const i64 left = work_item() * THIN_STRIP,
+              width = n - left < THIN_STRIP ? n - left : THIN_STRIP;
     real sums[THIN_STRIP / LANES][THIN];
     for (i64 j = 0; j < width; j += LANES)
         UNROLL for (int i = 0; i < THIN; i++) sums[j / LANES][i] = REAL(0);
@@ -56,5 +57,6 @@ KERNEL(thin_by_columns, (i64 n, i64 k, scalar alpha, const scalar *v, i64 v_at, 
     }
     for (i64 j = 0; j < width; j += LANES)
         for (int i = 0; i < THIN; i++)
-            store(c + c_at + i * c_ld + left + j, alpha * sums[j / LANES][i], first_lanes(width - j));
+            store(c + c_at + i * c_ld + left + j, alpha * sums[j / LANES][i],
+                  first_lanes(width - j));
 }
