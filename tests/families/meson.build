@@ -5,6 +5,5 @@ plugins += shared_module('interval-faulty', 'interval-faulty.c', name_prefix: ''
     c_args: '-Dsolvebench_backend=sound_backend', dependencies: [peer_support, mpfi_sets]))
 quick_tests += 'families/interval-proofs'
 slow_tests += ['families/interval', 'families/interval-operations']
-quick_tests += ['families/pinv-methods']
 quick_tests += ['families/pinv', 'families/pinv-methods']
 slow_tests += ['families/pinv-gpu']

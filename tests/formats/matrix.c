@@ -106,8 +106,7 @@ static void csv_reads_what_people_save(G_GNUC_UNUSED void **state)
 {
     static const char *const same[] = {
         "1.5,2\n-3,4\n",
-        "\xEF\xBB\xBF"
-        "1.5,2\r\n\r\n-3,4",
+        "\357\273\2771.5,2\r\n\r\n-3,4",
         "1,5;2\n-3;4\n",
         "1,5\t2\n-3\t4\n",
         "  1.5   2\n   -3   4\n",
