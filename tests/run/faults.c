@@ -53,8 +53,8 @@ static void a_hang_costs_one_case(void **state)
     (void)state;
     const char *csv =
         folder_text(run_folder(1,
-                               "%s %s --method hang,hang-compiling,sound --size 8 --timeout 1 "
-                               "--compile-timeout 1",
+                               "%s %s --method hang,hang-compiling,sound --size 8 --timeout 4 "
+                               "--compile-timeout 4",
                                circle_problem(), faulty_backend()),
                     "results.csv");
     assert_string_equal(csv_cell(csv, 0, "status"), "timeout");

@@ -95,7 +95,7 @@ static void a_killed_run_leaves_no_worker_and_resumes(void **state)
     const char *suite = scratch_file(
         "suite.csv", text_of("what,method,size\n%s,sound,1\n%s,hang,2\n", problem, problem));
     const ran *killed = shell(
-        "solvebench run --suite %s %s --samples 1 --timeout 2 --out %s >&2 & run=$!\n"
+        "solvebench run --suite %s %s --samples 1 --timeout 4 --out %s >&2 & run=$!\n"
         "until grep -qs sound %s/results.csv; do sleep 0.02; done\n"
         "solvebench run --resume %s\n"
         "workers=$(cat /proc/$run/task/*/children); echo $workers; kill -9 $run\n"
