@@ -197,9 +197,9 @@ static void probe(sb_job *job)
 static void upload_tape(sb_job *job)
 {
     state *s = job->state;
-    sb_plan_arrange(&s->plan);
+    sb_plan_arrange(&s->plan, job->traits->host_processor);
     const sb_plan_step *steps = s->plan.steps;
-    g_autofree uint32_t *words = g_new0(uint32_t, 4 * (size_t)s->plan.count);
+    g_autofree uint32_t *words = g_new0(uint32_t, 4 * (size_t)s->plan.count + 1);
     g_autofree double *constants = g_new0(double, 2 * (size_t)s->plan.count);
     uint32_t constant_count = 0;
     for (size_t i = 0; i < s->plan.count; i++) {
@@ -216,7 +216,8 @@ static void upload_tape(sb_job *job)
             constants[constant_count++] = step->hi;
         }
     }
-    s->tape = sb_job_constant(job, words, 4 * sizeof *words * s->plan.count);
+    words[4 * (size_t)s->plan.count] = SB_PLAN_KINDS;
+    s->tape = sb_job_constant(job, words, (4 * (size_t)s->plan.count + 1) * sizeof *words);
     s->constants = upload_scalars(job, constants, MAX(constant_count, 1));
 }
 

@@ -4,7 +4,8 @@
 #include <math.h>
 
 /* How far ahead the interpreter's schedule looks for steps of one kind. */
-enum { WINDOW = 256 };
+enum { WINDOW = 4096 };
+enum { MANY_READERS = 6 };
 
 const char *sb_plan_name(uint32_t kind)
 {
@@ -131,6 +132,10 @@ void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool 
     *plan = (sb_plan){.steps = g_new0(sb_plan_step, most)};
     g_autofree knowledge *known = g_new0(knowledge, most);
     g_autofree uint32_t *holder = g_new0(uint32_t, tape->slot_count); /* The step in each slot. */
+    g_autofree uint32_t *readers = g_new0(uint32_t, graph->node_count + 1);
+    for (uint32_t id = 0; id < graph->node_count; id++)
+        for (unsigned k = 0; k < sb_op_arity(graph->nodes[id].op); k++)
+            readers[sb_node_operand(&graph->nodes[id], k)]++;
     const double guard = sb_plan_guard(precision);
     const double largest = (precision == SB_F64 ? DBL_MAX : (double)FLT_MAX) / 4;
     for (const sb_step *from = tape->steps; from < tape->steps + tape->step_count; from++) {
@@ -146,7 +151,9 @@ void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool 
         known[at].size = known[at].size * 1.0001 + 0x1p-100; /* For the step's own rounding. */
         if (step->kind == SB_OP_MUL)
             specialise_product(step, plan->steps, known);
-        if (!(known[at].size <= largest)) {
+        /* One guard on a result with many readers saves a guard after each of them. */
+        const bool shared = readers[from->node - graph->nodes] >= MANY_READERS;
+        if (!(known[at].size <= (shared ? 256 * guard : largest))) {
             plan->steps[plan->count++] = (sb_plan_step){.kind = SB_PLAN_GUARD, .operands = {at}};
             known[at].size = guard;
         }
@@ -184,9 +191,10 @@ static void gather_runs(sb_plan *plan)
     plan->steps = ordered;
 }
 
-void sb_plan_arrange(sb_plan *plan)
+void sb_plan_arrange(sb_plan *plan, bool in_runs)
 {
-    gather_runs(plan);
+    if (in_runs)
+        gather_runs(plan);
     /* Backwards, a result takes a slot at its last use and gives it back where it is made. */
     g_autofree bool *placed = g_new0(bool, plan->count + 1);
     g_autofree uint32_t *spare = g_new(uint32_t, plan->count + 1);

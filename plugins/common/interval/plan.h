@@ -35,7 +35,7 @@ double sb_plan_guard(sb_type precision);
 
 /* With `point`, the steps are for plain floating point. */
 void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool point);
-/* Orders the steps for an interpreter, and gives them slots. */
-void sb_plan_arrange(sb_plan *plan);
+/* Gives the steps slots. With `in_runs` it first gathers them by kind, which suits a CPU. */
+void sb_plan_arrange(sb_plan *plan, bool in_runs);
 
 #endif

@@ -68,7 +68,7 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
     }
 
 /* ---- Tapes ----
- * A step is four words: its kind and, above 8 bits, its slot; then a, b and c. A fixed number of
+ * A step is four words: its kind and, above 8 bits, its slot; then a, b and c. One of no kind follows the last. A fixed number of
  * workers share the batch, and each has `slots` slots in the workspace: side by side on the host,
  * and interleaved on a GPU so that a warp's accesses coalesce. */
 
@@ -93,6 +93,23 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
 #if !COMPILED
 #define GET(slot)                                                                                  \
     fast_of(load_all(FIELD(slot, FAST_FIELDS, 0)), load_all(FIELD(slot, FAST_FIELDS, !POINT)))
+#define PUT(expression)                                                                            \
+    const value x = expression;                                                                    \
+    store_all(FIELD(step[0] >> 8, FAST_FIELDS, 0), x.lo);                                          \
+    if (!POINT)                                                                                    \
+    store_all(FIELD(step[0] >> 8, FAST_FIELDS, 1), UPPER(x))
+
+/* Steps of one kind come in runs, each of which costs one indirect jump. */
+#define RUN(name, statement)                                                                       \
+    case STEP_##name:                                                                              \
+        do {                                                                                       \
+            statement;                                                                             \
+            step += 4;                                                                             \
+        } while ((step[0] & 255) == STEP_##name);                                                  \
+        break;
+#define RUN_OPERATION(name, arity)                                                                 \
+    RUN(name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                          \
+                              GET(step[arity > 2 ? 3 : 1]), step[2], &ok)))
 
 KERNEL(fast, (TAPE_PARAMETERS))
 {
@@ -104,36 +121,16 @@ KERNEL(fast, (TAPE_PARAMETERS))
     {
         const mask valid = first_lanes(count - item);
         mask ok = mask_if(1);
-        for (GLOBAL const u32 *step = tape; step < tape + 4 * (i64)steps; step += 4) {
-            const u32 to = step[0] >> 8;
-            value x;
+        for (GLOBAL const u32 *step = tape; step < tape + 4 * (i64)steps;) {
             switch (step[0] & 255) {
-            case STEP_input:
-                x = INPUT(step[1]);
-                break;
-            case STEP_constant:
-                x = fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]));
-                break;
-            case STEP_output:
-                x = GET(step[1]);
-                OUTPUT(to, x);
-                continue;
-#define X(name, arity)                                                                             \
-    case STEP_##name:                                                                              \
-        x = fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]), GET(step[arity > 2 ? 3 : 1]),  \
-                        step[2], &ok);                                                             \
-        break;
-                OPERATIONS(X)
-#undef X
-            default:
+                RUN(input, PUT(INPUT(step[1])))
+                RUN(constant, PUT(fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]))))
+                RUN(output, OUTPUT(step[0] >> 8, GET(step[1])))
 #if !POINT
-                fast_guard(GET(step[1]), &ok);
+                RUN(guard, fast_guard(GET(step[1]), &ok))
 #endif
-                continue;
+                OPERATIONS(RUN_OPERATION)
             }
-            store_all(FIELD(to, FAST_FIELDS, 0), x.lo);
-            if (!POINT)
-                store_all(FIELD(to, FAST_FIELDS, 1), UPPER(x));
         }
         FINISH(ok);
     }
