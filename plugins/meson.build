@@ -42,6 +42,7 @@ cuda_lib_dirs = [cuda_root / 'lib64', cuda_root / 'lib']
 subdir('common/nonlinear')
 subdir('common/interval')
 subdir('common/ode')
+subdir('common/fem')
 subdir('common/pinv')
 
 embedded = custom_target('embedded', input: kernel_files, output: 'embedded.c',

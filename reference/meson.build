@@ -1,5 +1,6 @@
 subdir('minpack')
 subdir('gsl')
+subdir('serial')
 subdir('opencv')
 subdir('lapack')
 subdir('mpfi')

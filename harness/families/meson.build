@@ -1,5 +1,6 @@
 harness_sources += files('inputs.c', 'table.c', 'workload.c')
 subdir('nonlinear')
 subdir('ode')
+subdir('fem')
 subdir('pinv')
 subdir('interval')
