@@ -82,6 +82,7 @@ static sb_status solve(const sb_command *command, char **argv, sb_error *err)
 
     flags.policy.samples = 1;
     flags.policy.cold = true;
+    flags.policy.untimed = true;
     flags.policy.roofline = false;
     g_autoptr(sb_contest) contest = sb_contest_new(group);
     sb_measure(contest, &flags.policy);

@@ -110,6 +110,7 @@ static sb_status run_trials(const examiner *self, const sb_plan_spec *spec, cons
     SB_TRY(sb_plan_make(&trials, &plan, err));
     sb_policy repeated = *policy;
     repeated.samples = RUNS;
+    repeated.untimed = true;
     repeated.roofline = false;
     for (guint i = 0; i < plan->groups->len; i++)
         examine_group(self, plan->groups->pdata[i], &repeated);

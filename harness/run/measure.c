@@ -38,12 +38,13 @@ static bool has_live_job(const sb_entry *entry)
 }
 
 /* False if the entry has failed instead. */
-static bool post(sb_entry *entry, sb_call call)
+static bool post(sb_entry *entry, sb_call call, const sb_policy *policy)
 {
     static uint32_t jobs;
     sb_plugin *plugin = entry->planned->plugin;
     if (call != SB_CALL_CREATE) {
-        sb_worker_post(plugin->worker, call, entry->job, NULL, NULL);
+        sb_worker_post(plugin->worker, call, entry->job, g_variant_new_boolean(!policy->untimed),
+                       NULL);
         return true;
     }
     sb_error err;
@@ -101,7 +102,7 @@ static bool stage_due(const sb_entry *entry, sb_call call)
 
 static void run_stage(sb_entry *entry, sb_call call, const sb_policy *policy)
 {
-    if (stage_due(entry, call) && post(entry, call))
+    if (stage_due(entry, call) && post(entry, call, policy))
         finish_stage(entry, call, policy);
 }
 
@@ -120,7 +121,7 @@ static void run_stage_together(const sb_contest *contest, sb_call call, const sb
                 continue;
             }
             g_ptr_array_remove_index(waiting, i);
-            if (stage_due(entry, call) && post(entry, call))
+            if (stage_due(entry, call) && post(entry, call, policy))
                 g_ptr_array_add(posted, entry);
         }
         for (guint i = 0; i < posted->len; i++)
@@ -144,7 +145,7 @@ static void take_sample(sb_entry *entry, const sb_policy *policy)
     if (!ready(entry, policy))
         return;
     double start_s = sb_clock_s();
-    post(entry, SB_CALL_SAMPLE);
+    post(entry, SB_CALL_SAMPLE, policy);
     g_autoptr(GVariant) result = await(
         entry, SB_CALL_SAMPLE, policy->timeout_s + (policy->cold ? 50 * entry->compile_s : 0));
     if (result == NULL)
@@ -217,7 +218,7 @@ static void follow_up(sb_entry *entry, bool outputs_shared, const sb_policy *pol
         take_sample(entry, policy);
     if (!sb_entry_alive(entry))
         return;
-    post(entry, SB_CALL_FOLLOW_UP);
+    post(entry, SB_CALL_FOLLOW_UP, policy);
     g_autoptr(GVariant) result = await(entry, SB_CALL_FOLLOW_UP, policy->timeout_s);
     if (result == NULL)
         return;
@@ -291,7 +292,7 @@ void sb_measure(sb_contest *contest, const sb_policy *policy)
         sb_entry *entry = entries->pdata[i];
         if (sb_entry_alive(entry) && entry->workload->follow_up != NULL)
             follow_up(entry, entries->len > 1, policy);
-        if (has_live_job(entry) && post(entry, SB_CALL_RELEASE)) {
+        if (has_live_job(entry) && post(entry, SB_CALL_RELEASE, policy)) {
             g_autoptr(GVariant) unused = await(entry, SB_CALL_RELEASE, policy->timeout_s);
             (void)unused;
         }

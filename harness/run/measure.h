@@ -10,6 +10,7 @@ typedef struct sb_policy {
     double budget_s;          /* The time that a case may spend on tightening its interval. */
     unsigned samples;         /* An exact number of samples; 0 leaves it to the budget. */
     bool cold;                /* No warm-up: only the answer matters. */
+    bool untimed;             /* Nobody reads the times, so the caches are left alone. */
     bool roofline;
 } sb_policy;
 

@@ -14,7 +14,7 @@ struct sb_server {
     bool opened;
     void *device;
     GHashTable *jobs; /* By number. */
-    unsigned char *eviction_buffer;
+    sb_shared_array *eviction;
     /* Gathered for the next reply. */
     GVariantBuilder metrics, facts;
     GString *printed;
@@ -82,7 +82,7 @@ void sb_server_free(sb_server *server)
     g_variant_builder_clear(&server->metrics);
     g_variant_builder_clear(&server->facts);
     g_string_free(server->printed, TRUE);
-    g_free(server->eviction_buffer);
+    sb_shared_free(server->eviction);
     g_free(server);
 }
 
@@ -99,17 +99,20 @@ static GVariant *describe(const sb_backend *backend)
                          backend->flags, &methods);
 }
 
-/* Writes a byte to each line of a buffer twice the size of the last-level cache. */
-static void evict_host_cache(sb_server *server)
+/* Reads every line of an array twice the size of the last-level cache. */
+static sb_status evict_host_cache(sb_server *server, sb_error *err)
 {
-    static size_t bytes;
-    if (bytes == 0)
-        bytes = 2 * (size_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), 16L << 20);
-    if (server->eviction_buffer == NULL)
-        server->eviction_buffer = g_malloc0(bytes);
-    volatile unsigned char *buffer = server->eviction_buffer;
-    for (size_t at = 0; at < bytes; at += 64)
-        buffer[at]++;
+    if (server->eviction == NULL) {
+        uint64_t bytes = 2 * (uint64_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), 16L << 20);
+        sb_array shape = {.type = SB_F64, .name = "eviction", .rows = 1, .cols = bytes / 8};
+        server->eviction = sb_shared_new(&shape, err);
+        if (server->eviction == NULL)
+            return SB_ERR_MEMORY;
+    }
+    const volatile unsigned char *bytes = server->eviction->array.data;
+    for (size_t at = 0; at < sb_array_bytes(&server->eviction->array); at += 64)
+        (void)bytes[at];
+    return SB_OK;
 }
 
 /* Calls an optional slot, and adds its duration to *seconds. */
@@ -124,8 +127,8 @@ static sb_status timed(sb_status (*slot)(void *, sb_error *), const served_job *
     return status;
 }
 
-static sb_status take_sample(sb_server *server, const served_job *job, GVariant **result,
-                             sb_error *err)
+static sb_status take_sample(sb_server *server, const served_job *job, bool evict,
+                             GVariant **result, sb_error *err)
 {
     const sb_backend *backend = job->backend;
     double untimed_s = 0;
@@ -134,9 +137,9 @@ static sb_status take_sample(sb_server *server, const served_job *job, GVariant 
         sb_shared_poison(job->wired->outputs->pdata[i]);
     SB_TRY(timed(backend->clear, job, &untimed_s, err));
     SB_TRY(timed(backend->upload, job, &transfer_s, err));
-    SB_TRY(timed(backend->flush_cache, job, &untimed_s, err));
-    if (backend->flush_cache == NULL)
-        evict_host_cache(server);
+    if (evict)
+        SB_TRY(backend->flush_cache != NULL ? backend->flush_cache(job->handle, err)
+                                            : evict_host_cache(server, err));
 
     g_autoptr(GHashTable) waited = sb_waiting_now();
     double device_s = (double)NAN;
@@ -212,7 +215,7 @@ static sb_status dispatch(sb_server *server, sb_call call, guint32 number, GVari
     case SB_CALL_PREPARE:
         return timed(backend->prepare, job, seconds, err);
     case SB_CALL_SAMPLE:
-        return take_sample(server, job, result, err);
+        return take_sample(server, job, g_variant_get_boolean(argument), result, err);
     case SB_CALL_FOLLOW_UP:
         if (backend->follow_up == NULL)
             return sb_fail(err, SB_ERR_UNSUPPORTED, "the backend has no second stage");

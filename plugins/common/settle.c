@@ -3,9 +3,10 @@
 
 #include <omp.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 64, LEAST_CACHE_BYTES = 16 << 20 };
+enum { LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20, LEAST_CACHE_BYTES = 16 << 20 };
 
 /* Binds the calling thread to the allowed processor that lies `steps` after `from`. */
 static void bind_after(const cpu_set_t *allowed, size_t from, int steps)
@@ -34,7 +35,9 @@ void sb_peer_settle(unsigned threads)
     static size_t bytes;
     if (!buffer) {
         bytes = 2 * (size_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), LEAST_CACHE_BYTES);
-        buffer = g_malloc0(bytes);
+        unsigned char *memory = g_aligned_alloc(1, bytes, HUGE_PAGE_BYTES);
+        (void)madvise(memory, bytes, MADV_HUGEPAGE);
+        buffer = memset(memory, 1, bytes);
     }
     cpu_set_t allowed;
     const int first = sched_getcpu();
@@ -46,6 +49,6 @@ void sb_peer_settle(unsigned threads)
             bind_after(&allowed, (size_t)first, omp_get_thread_num());
 #pragma omp for schedule(static) nowait
         for (size_t at = 0; at < bytes; at += LINE_BYTES)
-            buffer[at]++;
+            (void)buffer[at]; /* Only read, so that the run has no dirty lines to write back. */
     }
 }
