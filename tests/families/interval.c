@@ -110,6 +110,7 @@ static void every_problem_and_method_passes(G_GNUC_UNUSED void **state)
     assert_all_pass("generated --backend openmp --size 8", 1);
     assert_all_pass(
         "every-operation --backend openmp --size 33 -P arithmetic=point -P form=tape,code", 2);
+    assert_all_pass("every-operation --backend openmp --size 9 --method reverse-gradient -P form=code", 1);
     assert_all_pass("griewank --backend openmp --size 5 -P n=2 -P lanes=1", 1);
     need_backend("mpfi");
     assert_all_pass("every-operation --backend mpfi --size 6 --precision f64,f32", 2);
@@ -118,7 +119,8 @@ static void every_problem_and_method_passes(G_GNUC_UNUSED void **state)
 static void backends_conform(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
-    assert_exit(shell("solvebench check interval --backend openmp --precision f64"), 0);
+    assert_exit(shell("solvebench check interval --backend openmp --method forward-hessian"), 0);
+    assert_all_pass("every-operation --backend openmp --size 9 --method all -P form=tape", 4);
     need_backend("opencl");
     assert_exit(shell("solvebench check interval --backend opencl --method reverse-hessian"), 0);
     assert_all_pass("rosenbrock --backend opencl --size 130 -P n=2 -P form=code", 1);

@@ -100,15 +100,15 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
     store_all(FIELD(step[0] >> 8, FAST_FIELDS, 1), UPPER(x))
 
 /* Steps of one kind come in runs, each of which costs one indirect jump. */
-#define RUN(name, statement)                                                                       \
-    case STEP_##name:                                                                              \
+#define RUN(kind, statement)                                                                       \
+    case kind:                                                                              \
         do {                                                                                       \
             statement;                                                                             \
             step += 4;                                                                             \
-        } while ((step[0] & 255) == STEP_##name);                                                  \
+        } while ((step[0] & 255) == kind);                                                  \
         break;
 #define RUN_OPERATION(name, arity)                                                                 \
-    RUN(name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                          \
+    RUN(STEP_##name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                          \
                               GET(step[arity > 2 ? 3 : 1]), step[2], &ok)))
 
 KERNEL(fast, (TAPE_PARAMETERS))
@@ -123,11 +123,11 @@ KERNEL(fast, (TAPE_PARAMETERS))
         mask ok = mask_if(1);
         for (GLOBAL const u32 *step = tape; step < tape + 4 * (i64)steps;) {
             switch (step[0] & 255) {
-                RUN(input, PUT(INPUT(step[1])))
-                RUN(constant, PUT(fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]))))
-                RUN(output, OUTPUT(step[0] >> 8, GET(step[1])))
+                RUN(STEP_input, PUT(INPUT(step[1])))
+                RUN(STEP_constant, PUT(fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]))))
+                RUN(STEP_output, OUTPUT(step[0] >> 8, GET(step[1])))
 #if !POINT
-                RUN(guard, fast_guard(GET(step[1]), &ok))
+                RUN(STEP_guard, fast_guard(GET(step[1]), &ok))
 #endif
                 OPERATIONS(RUN_OPERATION)
             }
