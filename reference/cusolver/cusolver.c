@@ -24,6 +24,7 @@ typedef struct job {
     route route;
     bool f64, wide, needed, converged;
     int m, n, exponent;
+    double perturbation; /* What gesvdp may add to the singular values of a singular matrix. */
     void *a, *x, *t, *u, *v, *s, *info, *work; /* On the device. */
     size_t work_bytes, host_work_bytes, peak_bytes;
     void *host_work, *host_s;
@@ -102,7 +103,7 @@ static void decompose(job *j)
     const cudaDataType type = j->f64 ? CUDA_R_64F : CUDA_R_32F;
     const cusolverEigMode_t vectors = CUSOLVER_EIG_MODE_VECTOR;
     const int entries = (int)(j->work_bytes / sb_type_bytes(j->spec->precision));
-    double perturbation = 0;
+    j->perturbation = 0;
     cusolverStatus_t code;
     if (j->route == GESVD)
         code = api->solver.cusolverDnXgesvd(api->handle, api->params, 'S', 'S', j->m, j->n, type,
@@ -113,7 +114,7 @@ static void decompose(job *j)
         code = api->solver.cusolverDnXgesvdp(api->handle, api->params, vectors, 1, j->m, j->n, type,
                                              j->t, j->m, type, j->s, type, j->u, j->m, type, j->v,
                                              j->n, type, j->work, j->work_bytes, j->host_work,
-                                             j->host_work_bytes, j->info, &perturbation);
+                                             j->host_work_bytes, j->info, &j->perturbation);
     else if (j->f64)
         code = api->solver.cusolverDnDgesvdj(api->handle, vectors, 1, j->m, j->n, j->t, j->m, j->s,
                                              j->u, j->m, j->v, j->n, j->work, entries, j->info,
@@ -126,7 +127,7 @@ static void decompose(job *j)
     int info = 0;
     copy(j, &info, j->info, sizeof info, cudaMemcpyDeviceToHost);
     check(j, methods[j->route].name, MIN(info, 0));
-    j->converged = info == 0 && perturbation == 0;
+    j->converged = info == 0;
 }
 
 /* The arguments of a cuBLAS function in either precision. */
@@ -150,6 +151,7 @@ static void invert_values(job *j)
     double *f64 = j->host_s;
     float *f32 = j->host_s;
     const double cut = sb_case_setting(j->spec, "cutoff", 0) * (j->f64 ? f64[0] : (double)f32[0]);
+    j->converged = j->converged && j->perturbation <= cut;
     for (int i = 0; i < j->n; i++) {
         if (j->f64)
             f64[i] = f64[i] > cut ? 1 / f64[i] : 0;
@@ -213,6 +215,7 @@ static sb_status upload(void *handle, sb_error *err)
     if (scaled != NULL)
         sb_pinv_rescale(a, -j->exponent, scaled);
     copy(j, j->a, scaled != NULL ? scaled : a->data, sb_array_bytes(a), cudaMemcpyHostToDevice);
+    check(j, "the GPU", (int)cudaDeviceSynchronize());
     return result(j, err);
 }
 

@@ -7,6 +7,8 @@
 
 /* The matrix, an answer and, in f64, the SVD's factors and the checks' copies. */
 enum { BYTES_PER_ENTRY = 80 };
+/* The vectors with which the method and the harness probe a result. */
+enum { BYTES_PER_ROW = 2400 };
 enum { SOLVE_ROWS = 6 };
 #define MOST_ENTRIES (UINT64_C(1) << 30)
 /* Longer side times shorter side squared. Here the SVD takes some tens of seconds on two cores. */
@@ -110,10 +112,10 @@ static sb_status open_problem(const sb_source *source, sb_problem *problem, sb_e
 static double workload_bytes(const sb_problem *problem, const sb_request *request)
 {
     const pinv_problem *p = problem->state;
-    if (problem->sized)
-        return BYTES_PER_ENTRY * (double)(p->given.rows * p->given.cols);
-    return BYTES_PER_ENTRY * (double)request->size *
-           (double)sb_recipe_columns(&p->recipe, request->size);
+    const double rows = (double)(problem->sized ? p->given.rows : request->size);
+    const double cols =
+        (double)(problem->sized ? p->given.cols : sb_recipe_columns(&p->recipe, request->size));
+    return BYTES_PER_ENTRY * rows * cols + BYTES_PER_ROW * fmax(rows, cols);
 }
 
 static bool twisted(const sb_request *request, const char *twist)

@@ -8,7 +8,8 @@
 typedef struct sb_blas {
     /* On a GPU, a product with a side below this is faster in the tiled kernel. */
     size_t least_side;
-    /* If not 0, the library copies its operands, so a product is cut this many times each way. */
+    /* If not 0, the library copies its operands, so the largest products are cut this many times
+     * each way. */
     size_t cuts;
     void (*open)(sb_dense *dense);
     void (*close)(sb_dense *dense);

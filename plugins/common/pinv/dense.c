@@ -53,6 +53,7 @@ void sb_dense_source(sb_dense *dense, sb_job *job)
 
 void sb_dense_create(sb_dense *dense, size_t order)
 {
+    dense->order = order;
     if (dense->gemm == SB_GEMM_AUTO && order < sb_this_blas.least_side)
         dense->gemm = SB_GEMM_TILED;
     if (dense->gemm == SB_GEMM_TILED)
@@ -61,11 +62,11 @@ void sb_dense_create(sb_dense *dense, size_t order)
     sb_this_blas.open(dense);
 }
 
-void sb_dense_prepare(sb_dense *dense, size_t order)
+void sb_dense_prepare(sb_dense *dense, size_t entries)
 {
-    dense->vector = sb_dense_scratch(dense, MAX(order, FEW_PARTS));
+    dense->vector = sb_dense_scratch(dense, MAX(dense->order, FEW_PARTS));
     if (!on_cpu(dense))
-        dense->parts = sb_dense_scratch(dense, MIN(order * order, MANY_PARTS));
+        dense->parts = sb_dense_scratch(dense, MIN(entries / 16, MANY_PARTS));
 }
 
 void sb_dense_release(sb_dense *dense)
@@ -113,18 +114,18 @@ void sb_clear(sb_dense *dense, sb_buffer *buffer, size_t entries)
 }
 
 /* Reads entries back as they are. The room only grows, so only the first run allocates. */
-static const void *stage(sb_dense *dense, const sb_buffer *from, size_t at, size_t entries)
+static const void *stage(sb_dense *dense, const sb_buffer *from, size_t entries)
 {
     const size_t bytes = entries * dense->entry_bytes;
     if (!sb_job_ok(dense->job))
         return NULL;
     if (on_cpu(dense))
-        return (const char *)from->native + at * dense->entry_bytes;
+        return from->native;
     if (bytes > dense->staging_bytes) {
         dense->staging = g_realloc(dense->staging, bytes);
         dense->staging_bytes = bytes;
     }
-    sb_job_read(dense->job, from, at * dense->entry_bytes, bytes, dense->staging);
+    sb_job_read(dense->job, from, 0, bytes, dense->staging);
     return sb_job_ok(dense->job) ? dense->staging : NULL;
 }
 
@@ -136,16 +137,16 @@ static double staged_entry(const sb_dense *dense, const void *staged, size_t i)
                                    : (double)((const float *)staged)[i];
 }
 
-void sb_read(sb_dense *dense, const sb_buffer *from, size_t at, size_t entries, double *to)
+void sb_read(sb_dense *dense, const sb_buffer *from, size_t entries, double *to)
 {
-    const void *staged = stage(dense, from, at, entries);
+    const void *staged = stage(dense, from, entries);
     for (size_t i = 0; i < entries; i++)
         to[i] = staged_entry(dense, staged, i);
 }
 
 static sb_trace sum_up_vector(sb_dense *dense, size_t entries)
 {
-    const void *staged = stage(dense, dense->vector, 0, entries);
+    const void *staged = stage(dense, dense->vector, entries);
     sb_trace trace = {.largest = staged ? 0 : (double)NAN};
     for (size_t i = 0; i < entries; i++) {
         const double x = staged_entry(dense, staged, i);

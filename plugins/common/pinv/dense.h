@@ -69,7 +69,8 @@ typedef struct sb_dense {
     sb_job *job;
     size_t entry_bytes;
     double epsilon;
-    size_t leaf; /* The order of the blocks that one kernel factors. */
+    size_t order; /* The smaller side of the job's matrix. */
+    size_t leaf;  /* The order of the blocks that one kernel factors. */
     unsigned team;
     sb_gemm gemm;
     void *library; /* The state of the backend's sb_blas. */
@@ -79,10 +80,10 @@ typedef struct sb_dense {
     size_t staging_bytes;
 } sb_dense;
 
-/* The stages of a job. `order` is the smaller side of its matrix. */
+/* The stages of a job. */
 void sb_dense_source(sb_dense *dense, sb_job *job);
 void sb_dense_create(sb_dense *dense, size_t order);
-void sb_dense_prepare(sb_dense *dense, size_t order);
+void sb_dense_prepare(sb_dense *dense, size_t entries);
 void sb_dense_release(sb_dense *dense);
 
 sb_buffer *sb_dense_scratch(sb_dense *dense, size_t entries);
@@ -109,7 +110,7 @@ void sb_clear(sb_dense *dense, sb_buffer *buffer, size_t entries);
 
 /* The largest magnitude among the first entries of a buffer, or infinity if one is NaN. */
 double sb_largest(sb_dense *dense, const sb_buffer *buffer, size_t entries);
-void sb_read(sb_dense *dense, const sb_buffer *from, size_t at, size_t entries, double *to);
+void sb_read(sb_dense *dense, const sb_buffer *from, size_t entries, double *to);
 
 typedef struct sb_trace {
     double sum, largest;

@@ -46,7 +46,7 @@ static void prepare(sb_job *job)
     s->w = sb_dense_scratch(&s->dense, s->m * s->n);
     s->q = sb_dense_scratch(&s->dense, s->m * s->n);
     s->y = sb_dense_scratch(&s->dense, s->n * s->n);
-    sb_dense_prepare(&s->dense, s->n);
+    sb_dense_prepare(&s->dense, s->m * s->n);
     sb_probes_prepare(&s->probes, &s->dense, s->m);
 }
 
@@ -106,7 +106,6 @@ static void release(sb_job *job)
 {
     sb_pinv_solver *s = job->state;
     sb_dense_release(&s->dense);
-    sb_probes_release(&s->probes);
     sb_svd_free(s->svd);
     g_free(s->host_order);
     g_free(s->host_x);

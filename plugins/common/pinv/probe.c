@@ -3,14 +3,15 @@
 #include <math.h>
 
 enum { PROBES = SB_THIN, SEED = 20221348 };
+/* The work items of a GPU that share the sum over one vector. */
+enum { GPU_PARTS = 128 };
 
 void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer)
 {
     const size_t entries = PROBES * longer;
-    *probes = (sb_probes){.dense = dense,
-                          .first = g_try_new(double, entries + 1),
-                          .second = g_try_new(double, entries + 1)};
-    if (probes->first == NULL || probes->second == NULL) {
+    probes->dense = dense;
+    g_autofree char *values = g_try_malloc_n(entries, dense->entry_bytes);
+    if (values == NULL) {
         sb_job_fail(dense->job, SB_ERR_MEMORY, "no memory for vectors of length %zu", longer);
         return;
     }
@@ -19,18 +20,13 @@ void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer)
         const double radius = sqrt(-2 * log(1 - g_rand_double(random)));
         const double value = radius * cos(2 * G_PI * g_rand_double(random));
         const float single = (float)value;
-        memcpy((char *)probes->first + i * dense->entry_bytes,
+        memcpy(values + i * dense->entry_bytes,
                dense->entry_bytes == 8 ? (const void *)&value : &single, dense->entry_bytes);
     }
-    probes->gaussian = sb_job_constant(dense->job, probes->first, entries * dense->entry_bytes);
+    probes->gaussian = sb_job_constant(dense->job, values, entries * dense->entry_bytes);
     for (size_t i = 0; i < SB_COUNT(probes->blocks); i++)
         probes->blocks[i] = sb_dense_scratch(dense, entries);
-}
-
-void sb_probes_release(sb_probes *probes)
-{
-    g_free(probes->first);
-    g_free(probes->second);
+    probes->sums = sb_dense_scratch(dense, 2 * PROBES * GPU_PARTS);
 }
 
 static sb_view gaussian(const sb_probes *probes, size_t length)
@@ -51,25 +47,39 @@ static sb_view apply(sb_probes *probes, sb_view m, sb_view vectors, int block)
     return apply_scaled(probes, 1, m, vectors, block);
 }
 
-static double length_of(const double *values, size_t count)
+typedef struct squares {
+    double apart[PROBES], own[PROBES]; /* For each vector, |u - v|^2 and |v|^2. */
+} squares;
+
+static squares sum_squares(sb_probes *probes, sb_view u, sb_view v)
 {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += values[i] * values[i];
-    return sqrt(sum);
+    sb_job *job = probes->dense->job;
+    const size_t parts = job->traits->kind == SB_KIND_CPU ? 1 : GPU_PARTS;
+    SB_LAUNCH(job, "squares", PROBES * parts, 0, sb_arg_size(PROBES), sb_arg_size(u.cols),
+              sb_arg_buffer(u.buffer), sb_arg_buffer(v.buffer), sb_arg_size(parts),
+              sb_arg_buffer(probes->sums));
+    double shares[2 * PROBES * GPU_PARTS];
+    sb_read(probes->dense, probes->sums, 2 * parts * PROBES, shares);
+    squares sums = {0};
+    for (size_t i = 0; i < PROBES * parts; i++) {
+        sums.apart[i / parts] += shares[2 * i];
+        sums.own[i / parts] += shares[2 * i + 1];
+    }
+    return sums;
 }
 
 /* If u - v is E applied to the Gaussian block, this estimates ||E||_F. `size` gets that of v. */
 static double distance(sb_probes *probes, sb_view u, sb_view v, double *size)
 {
-    const size_t entries = u.rows * u.cols;
-    sb_read(probes->dense, u.buffer, 0, entries, probes->first);
-    sb_read(probes->dense, v.buffer, 0, entries, probes->second);
-    for (size_t i = 0; i < entries; i++)
-        probes->first[i] -= probes->second[i];
+    const squares sums = sum_squares(probes, u, v);
+    double apart = 0, own = 0;
+    for (size_t i = 0; i < PROBES; i++) {
+        apart += sums.apart[i];
+        own += sums.own[i];
+    }
     if (size != NULL)
-        *size = length_of(probes->second, entries) / sqrt((double)u.rows);
-    return length_of(probes->first, entries) / sqrt((double)u.rows);
+        *size = isfinite(own) ? sqrt(own / PROBES) : (double)NAN;
+    return sqrt(apart / PROBES);
 }
 
 static double relative_distance(sb_probes *probes, sb_view u, sb_view v)
@@ -87,10 +97,10 @@ double sb_probe_norm(sb_probes *probes, sb_view a, unsigned steps)
         const double divisor = longest;
         vectors = apply_scaled(probes, 1 / divisor, a, vectors, pass % 2);
         a = sb_transposed(a);
-        sb_read(probes->dense, vectors.buffer, 0, vectors.rows * vectors.cols, probes->first);
+        const squares sums = sum_squares(probes, vectors, vectors);
         longest = estimate = 0;
         for (size_t i = 0; i < vectors.rows; i++) {
-            const double length = length_of(probes->first + i * vectors.cols, vectors.cols);
+            const double length = sqrt(sums.own[i]);
             if (!isfinite(length))
                 return (double)INFINITY;
             if (lengths[i] > 0)
@@ -127,6 +137,6 @@ sb_residuals sb_probe_residuals(sb_probes *probes, sb_view a, sb_view x, size_t 
 
     const sb_view ax = apply(probes, a, apply(probes, x, psi, 0), 1);
     const double left = distance(probes, ax, apply(probes, xt, apply(probes, at, psi, 0), 2), NULL);
-    r.symmetry = (left > right ? left : right) / sqrt((double)rank);
+    r.symmetry = (left > right || isnan(left) ? left : right) / sqrt((double)rank);
     return r;
 }

@@ -6,14 +6,12 @@
 
 typedef struct sb_probes {
     sb_dense *dense;
-    sb_buffer *gaussian;  /* A block of vectors, as rows, that never changes. */
-    sb_buffer *blocks[3]; /* Scratch, as is the next. */
-    double *first, *second;
+    sb_buffer *gaussian; /* A block of vectors, as rows, that never changes. */
+    sb_buffer *blocks[3], *sums;
 } sb_probes;
 
 /* For matrices whose sides are at most `longer`. */
 void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer);
-void sb_probes_release(sb_probes *probes);
 
 /* A lower estimate of the 2-norm, by the power method. */
 double sb_probe_norm(sb_probes *probes, sb_view a, unsigned steps);

@@ -83,17 +83,19 @@ static void multiply_thin(sb_job *job, double alpha, sb_view a, sb_view b, sb_vi
               SB_VIEW_ARGS(c));
 }
 
-static size_t strip_of(size_t length, bool triangular)
+static size_t strip_of(const sb_dense *dense, size_t length, bool triangular)
 {
-    const size_t cuts = sb_this_blas.cuts ? sb_this_blas.cuts : triangular ? STRIPS : 1;
-    return pieces(pieces(length, cuts), LEAST_STRIP) * LEAST_STRIP;
+    size_t strip = triangular ? pieces(length, STRIPS) : length;
+    if (sb_this_blas.cuts > 0)
+        strip = pieces(MAX(length, dense->order), sb_this_blas.cuts);
+    return pieces(strip, LEAST_STRIP) * LEAST_STRIP;
 }
 
 static void multiply_in_strips(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,
                                sb_view c)
 {
-    const size_t height = strip_of(c.rows, a.shape != SB_FULL || c.shape == SB_UPPER);
-    const size_t width = strip_of(c.cols, b.shape != SB_FULL);
+    const size_t height = strip_of(dense, c.rows, a.shape != SB_FULL || c.shape == SB_UPPER);
+    const size_t width = strip_of(dense, c.cols, b.shape != SB_FULL);
     for (size_t top = 0; top < c.rows; top += height) {
         const size_t rows = MIN(height, c.rows - top);
         for (size_t left = c.shape == SB_UPPER ? top : 0; left < c.cols; left += width) {

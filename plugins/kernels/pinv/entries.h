@@ -63,3 +63,21 @@ KERNEL(largest, (i64 count, GLOBAL const scalar *from, i64 parts, GLOBAL scalar 
         all = LANE(most, lane) > all ? LANE(most, lane) : all;
     to[work_item()] = all;
 }
+
+/* For each row of u and v, `parts` shares of the sums of (u - v)^2 and of v^2, in pairs. */
+KERNEL(squares, (i64 rows, i64 cols, GLOBAL const scalar *u, GLOBAL const scalar *v, i64 parts,
+                 GLOBAL scalar *to))
+{
+    const i64 i = work_item() / parts;
+    if (i >= rows)
+        return;
+    real apart = REAL(0), own = REAL(0);
+    for (i64 j = work_item() % parts * LANES; j < cols; j += parts * LANES) {
+        const mask valid = first_lanes(cols - j);
+        const real y = load(v + i * cols + j, valid), x = load(u + i * cols + j, valid) - y;
+        apart += x * x;
+        own += y * y;
+    }
+    to[2 * work_item()] = sum_lanes(apart);
+    to[2 * work_item() + 1] = sum_lanes(own);
+}
