@@ -9,20 +9,25 @@
 #define SMALLEST_ERROR (ERROR_ORDER == 5 ? 3.5704672266e-8 : 3.4012224e-5)
 #define SCALED(x) LIT((x) * -0.125 / ERROR_ORDER)
 
-/* min(5, max(1/5, 0.9 r^(-1/q))) from r^2, to four digits, and 1/5 for NaN. A call to pow would
- * cost as much as the six stages of a small model. */
-FUNCTION real step_factor(real error)
+/* The factor of the step is min(5, max(1/5, 0.9 r^(-1/q))), and 1/5 for NaN. These give it from r^2,
+ * to four digits: a call to pow would cost as much as the six stages of a small model.
+ *
+ * First a quarter of its logarithm, by the minimax quartic for log m on [1, 2]. */
+FUNCTION real quarter_log_factor(real error)
 {
     const bits x = to_bits(r_max(r_min(error, REAL(LARGEST_ERROR)), REAL(SMALLEST_ERROR)));
     const bits one = to_bits(REAL(1)), whole = to_bits(splat(TWO_TO_FRACTION_BITS));
     const real exponent =
         from_bits((x >> FRACTION_BITS) | whole) - (TWO_TO_FRACTION_BITS + EXPONENT_BIAS);
     const real m = from_bits((x & (((scalar_bits)1 << FRACTION_BITS) - 1)) | one), mm = m * m;
-
-    /* w is a quarter of the factor's logarithm, by the minimax quartic for log m on [1, 2]. */
     const real low = SCALED(-1.7417939 + 0.21072103 * ERROR_ORDER) + SCALED(2.8212026) * m;
     const real high = SCALED(-1.4699568) + SCALED(0.44717955) * m + SCALED(-0.056570851) * mm;
-    const real w = low + SCALED(0.69314718) * exponent + high * mm, ww = w * w;
+    return low + SCALED(0.69314718) * exponent + high * mm;
+}
+
+FUNCTION real exp_of_four_times(real w)
+{
+    const real ww = w * w;
     const real tail = LIT(0.5) + LIT(1.0 / 6) * w + (LIT(1.0 / 24) + LIT(1.0 / 120) * w) * ww;
     const real root = LIT(1) + w + tail * ww, square = root * root;
     return square * square;
@@ -46,7 +51,7 @@ FUNCTION real squared_error(const tasks *s, const attempt *a, tolerances limits)
         const real ratio = a->e[j] / (limits.atol + limits.rtol * size);
         sum = j == 0 ? ratio * ratio : sum + ratio * ratio;
     }
-    return sum * LIT(1.0 / STATES);
+    return sum * (ERROR_SCALE(a) * ERROR_SCALE(a) * LIT(1.0 / STATES));
 }
 
 FUNCTION mask step_is_usable(real h, real t)
@@ -54,34 +59,59 @@ FUNCTION mask step_is_usable(real h, real t)
     return gt(h, 16 * EPSILON * t);
 }
 
-/* Lanes that are not running keep all that they have. */
-FUNCTION void judge_step(tasks *s, const attempt *a, tolerances limits)
+FUNCTION void accept_step(tasks *s, const attempt *a, mask accepted)
 {
-    /* A single lane is running whenever it gets here. */
-    const mask running = WIDTH == 1 ? mask_if(1) : s->running;
-#if FIXED_STEP
-    const mask accepted = running;
-    s->taken = s->taken + LIT(1);
-#else
-    const real error = squared_error(s, a, limits);
-    const mask accepted = running & le(error, REAL(1));
-    const real proposed = a->d * step_factor(error);
-    s->h = where(running, where(accepted & a->landing, r_max(s->h, proposed), proposed), s->h);
-    s->error = where(running, error, s->error);
-#endif
     s->t = where(accepted, a->end, s->t);
     EACH_STATE s->y[j] = where(accepted, a->u[j], s->y[j]);
     if (!STIFF)
         EACH_STATE s->slope[j] = where(accepted, a->slope[j], s->slope[j]);
-    s->attempts = i_count(s->attempts, running);
-    s->running = running & lt(s->t, s->stop) & step_is_usable(s->h, s->t) &
-                 i_lt(s->attempts, i_splat(limits.max_steps));
 }
 
-FUNCTION void attempt_steps(TAPE tape, tasks *s, tolerances limits)
+/* Lanes that are not running keep all that they have. A single lane always is running here. */
+#define RUNNING(s) (WIDTH == 1 ? mask_if(1) : (s).running)
+
+FUNCTION void control_steps(tasks *s, const attempt *a, tolerances limits)
+{
+    real error[VECTORS], factor[VECTORS];
+    EACH_VECTOR error[v] = squared_error(&s[v], &a[v], limits);
+    EACH_VECTOR factor[v] = quarter_log_factor(error[v]);
+    EACH_VECTOR
+    {
+        factor[v] = exp_of_four_times(factor[v]);
+        accept_step(&s[v], &a[v], RUNNING(s[v]) & le(error[v], REAL(1)));
+    }
+    EACH_VECTOR
+    {
+        const mask landed = a[v].landing & le(error[v], REAL(1));
+        const real proposed = r_max(where(landed, s[v].h, REAL(0)), a[v].d * factor[v]);
+        s[v].h = where(RUNNING(s[v]), proposed, s[v].h);
+        s[v].error = where(RUNNING(s[v]), error[v], s[v].error);
+    }
+}
+
+/* Inlined on a CPU, it would have the tasks copied to spill slots and back around every stop. */
+#if WIDTH > 1
+#define ATTEMPT_FUNCTION OUTLINED
+#else
+#define ATTEMPT_FUNCTION FUNCTION
+#endif
+
+ATTEMPT_FUNCTION void attempt_steps(TAPE tape, tasks *RESTRICT s, tolerances limits)
 {
     attempt a[VECTORS];
     EACH_VECTOR plan_step(&s[v], &a[v]);
     take_steps(tape, s, a);
-    EACH_VECTOR judge_step(&s[v], &a[v], limits);
+    if (!FIXED_STEP)
+        control_steps(s, a, limits);
+    EACH_VECTOR
+    {
+        const mask running = RUNNING(s[v]);
+        if (FIXED_STEP) {
+            accept_step(&s[v], &a[v], running);
+            s[v].taken = s[v].taken + LIT(1);
+        }
+        s[v].attempts = i_count(s[v].attempts, running);
+        s[v].running = running & lt(s[v].t, s[v].stop) & step_is_usable(s[v].h, s[v].t) &
+                       i_lt(s[v].attempts, i_splat(limits.max_steps));
+    }
 }

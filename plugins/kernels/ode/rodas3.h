@@ -1,6 +1,7 @@
 /* The Rosenbrock method Rodas3 (Sandu and others, 1997), of order 3(2) and stiffly accurate. */
 
 #define ERROR_ORDER 3
+#define ERROR_SCALE(a) REAL(1)
 
 /* Rows change places only for a pivot this many times larger. That bounds the multipliers, and
  * spares most steps the selects that an exchange costs in lane style. */

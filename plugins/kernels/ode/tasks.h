@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     real d, end; /* Its length, and the time that it reaches. */
     mask landing;
-    real u[STATES], e[STATES]; /* The candidate, and its error estimate. */
+    real u[STATES], e[STATES]; /* The candidate, and its error estimate over ERROR_SCALE. */
     real slope[STATES];        /* At (end, u). */
 } attempt;
 
