@@ -13,6 +13,10 @@
 
 enum { CONSTANTS, RHS, JACOBIAN, FUNCTIONS };
 
+/* The Runge-Kutta pairs advance with a better solution than the one whose error they estimate, and
+ * msbdf does not. At the same tolerances its answers fail the check. */
+static const double MSBDF_TIGHTENING = 0.05;
+
 typedef struct job {
     const sb_case *spec;
     const gsl_odeiv2_step_type *stepper;
@@ -191,6 +195,10 @@ static sb_status choose_stepper(job *j, sb_error *err)
         return sb_fail(err, SB_ERR_UNSUPPORTED, "%s is explicit, and the model is stiff", method);
     if (implicit && j->fixed_step > 0)
         return sb_fail(err, SB_ERR_UNSUPPORTED, "msbdf takes no fixed step");
+    if (implicit) {
+        j->rtol *= MSBDF_TIGHTENING;
+        j->atol *= MSBDF_TIGHTENING;
+    }
     j->stepper = implicit                      ? gsl_odeiv2_step_msbdf
                  : strcmp(method, "rkck") == 0 ? gsl_odeiv2_step_rkck
                                                : gsl_odeiv2_step_rk8pd;
@@ -249,6 +257,13 @@ static sb_status run(void *handle, G_GNUC_UNUSED double *device_time_s, G_GNUC_U
     return SB_OK;
 }
 
+static sb_status flush_cache(void *handle, G_GNUC_UNUSED sb_error *err)
+{
+    const job *j = handle;
+    sb_peer_settle(j->threads);
+    return SB_OK;
+}
+
 static void release(void *handle)
 {
     job *j = handle;
@@ -285,6 +300,7 @@ const sb_backend *solvebench_backend(void)
         .create = create,
         .run = run,
         .release = release,
+        .flush_cache = flush_cache,
     };
     return &backend;
 }

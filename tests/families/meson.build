@@ -7,3 +7,5 @@ quick_tests += 'families/interval-proofs'
 slow_tests += ['families/interval', 'families/interval-operations']
 quick_tests += ['families/pinv', 'families/pinv-methods']
 slow_tests += ['families/pinv-gpu']
+quick_tests += 'families/ode-verify'
+slow_tests += ['families/ode-methods', 'families/ode-solve']

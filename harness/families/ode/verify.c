@@ -10,7 +10,7 @@ enum { LEAST_SAMPLE = 32, SMALL_BATCH = 64 };
 
 /* In the reference's operations, of which a core does about 10^9 a second. */
 static const double RUN_BUDGET = 1.5e8, SOLVE_BUDGET = 1e10;
-static const double TIGHTENING = 1e-4;
+static const double TIGHTENING = 1e-4, LARGEST_RELATIVE_ERROR = 0.1;
 
 typedef struct solution {
     size_t wanted, reached; /* Rows. */
@@ -240,6 +240,9 @@ static sb_status check(hearing *self, size_t task, sb_error *err)
         accuse(self, task, shared, reference, found);
     else
         self->verdict->error = fmax(self->verdict->error, found.error);
+    /* Where error_limit admits an error as large as the states, it tells nothing apart. */
+    if (found.error * self->batch->rtol > LARGEST_RELATIVE_ERROR)
+        find(self->verdict, SB_INCONCLUSIVE, "item %zu is within error_limit, but at rtol %g it has no correct digit", task + 1, self->batch->rtol);
     if (shared < rows)
         find(self->verdict, SB_INCONCLUSIVE,
              "item %zu: the reference cannot reach observation %zu; the solution may be singular",

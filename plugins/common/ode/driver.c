@@ -55,11 +55,11 @@ void *sb_ode_allocate(sb_job *job, size_t count, size_t bytes)
 }
 
 /* Few states give one vector too little to do while it waits for each result. */
-static unsigned choose_vectors(sb_job *job, const sb_ode_split *split, bool stiff)
+static unsigned choose_vectors(sb_job *job, const sb_ode_split *split)
 {
     const uint32_t n = split->rhs.output_count;
     const size_t weight = sb_graph_weight(&split->rhs);
-    unsigned vectors = n <= 4 && weight <= 100 && !stiff ? 4 : n <= 4 && weight <= 200 ? 2 : 1;
+    unsigned vectors = n <= 4 && weight <= 100 ? 3 : n <= 8 && weight <= 200 ? 2 : 1;
     if (job->lanes_given)
         vectors = 1;
     sb_error err;
@@ -87,6 +87,29 @@ static bool is_autonomous(const sb_graph *jacobian, uint32_t n)
     return true;
 }
 
+/* Where the LU factors may be non-zero under any pivoting (George and Ng, 1985): the rows that could
+ * give a pivot each take on the entries of all the others. */
+static void define_fill(sb_job *job, const sb_graph *jacobian, size_t n)
+{
+    g_autofree bool *filled = g_new(bool, n * n);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < n; j++)
+            filled[i * n + j] = i == j || jacobian->outputs[i * (n + 1) + 1 + j] != SB_ZERO_NODE;
+    for (size_t k = 0; k < n; k++) {
+        for (size_t j = k + 1; j < n; j++) {
+            bool any = false;
+            for (size_t i = k; i < n; i++)
+                any |= filled[i * n + k] && filled[i * n + j];
+            for (size_t i = k; i < n; i++)
+                filled[i * n + j] |= any && filled[i * n + k];
+        }
+    }
+    g_string_append(job->source, "CONSTANT u8 filled[] = {");
+    for (size_t i = 0; i < n * n; i++)
+        g_string_append_printf(job->source, "%s%d,", i % n == 0 ? "\n    " : "", filled[i]);
+    g_string_append(job->source, "\n};\n");
+}
+
 static void define_codes(sb_job *job)
 {
     sb_job_define(job, "STATUS_OK", SB_ODE_OK);
@@ -111,7 +134,7 @@ static void write_source(sb_job *job)
     g_autoptr(sb_ode_split) split = sb_ode_split_new(
         sb_case_graph(spec, "rhs"), stiff ? sb_case_graph(spec, "jacobian") : NULL);
     const uint32_t n = split->rhs.output_count;
-    const unsigned vectors = choose_vectors(job, split, stiff);
+    const unsigned vectors = choose_vectors(job, split);
     s->width = vectors * job->lanes;
     s->group = choose_group(job, split);
 
@@ -126,8 +149,10 @@ static void write_source(sb_job *job)
     sb_job_define(job, "VECTORS", vectors);
     sb_job_graph(job, "constants", &split->constants);
     sb_job_graph(job, "rhs", &split->rhs);
-    if (stiff)
+    if (stiff) {
         sb_job_graph(job, "jacobian", &split->jacobian);
+        define_fill(job, &split->jacobian, n);
+    }
     sb_job_include(job, "ode/tasks.h");
     sb_job_include(job, stiff ? "ode/rodas3.h" : "ode/dopri5.h");
     sb_job_include(job, "ode/control.h");
@@ -181,6 +206,8 @@ void sb_ode_launch(sb_job *job, const sb_buffer *order, uint64_t count, bool que
 static void run(sb_job *job)
 {
     const sb_ode_job *s = job->state;
+    if (s->tally)
+        sb_job_write(job, s->tally, 0, job->spec->size * sizeof(int32_t), s->first_tally);
     if (job->method == SB_ODE_SORTED)
         sb_ode_order_by_pilot(job);
     sb_ode_launch(job, s->ordered ? s->order : NULL, job->spec->size, job->method == SB_ODE_QUEUE);

@@ -34,7 +34,6 @@ static void prepare_tally(sb_job *job)
             return;
     }
     s->tally = sb_job_scratch(job, total * sizeof(int32_t));
-    sb_job_write(job, s->tally, 0, size * sizeof(int32_t), s->first_tally);
 }
 
 /* A GPU's last group may take tasks from the queue in all its work items. */

@@ -11,6 +11,11 @@
 #define BY_TIME(i) m->entry[(i) * (STATES + 1)]
 #define M(i, j) m->entry[(i) * (STATES + 1) + 1 + (j)]
 
+/* Entries of the factors that are zero whichever rows are exchanged are never touched. */
+#define FILLED(i, j) filled[(i) * STATES + (j)]
+#define EACH_BELOW(i, k) EACH(i, k + 1, STATES) if (FILLED(i, k))
+#define EACH_RIGHT(j, k) EACH(j, k + 1, STATES) if (FILLED(k, j))
+
 typedef struct {
     real entry[STATES * (STATES + 1)];
     integer pivot[STATES];
@@ -29,7 +34,7 @@ FUNCTION void choose_pivot(factors *m, int k)
 {
     real largest = LIT(PIVOT_THRESHOLD) * r_abs(M(k, k));
     integer row = i_splat(k);
-    EACH(i, k + 1, STATES)
+    EACH_BELOW(i, k)
     {
         row = i_where(gt(r_abs(M(i, k)), largest), i_splat(i), row);
         largest = r_max(r_abs(M(i, k)), largest);
@@ -38,22 +43,22 @@ FUNCTION void choose_pivot(factors *m, int k)
     if (!any_lane(i_ne(row, i_splat(k))))
         return;
     m->exchanged = 1;
-    EACH(i, k + 1, STATES) EACH(j, k, STATES) exchange(i_eq(row, i_splat(i)), &M(k, j), &M(i, j));
+    EACH_BELOW(i, k) EACH(j, k, STATES) if (FILLED(k, j)) exchange(i_eq(row, i_splat(i)), &M(k, j), &M(i, j));
 }
 
 /* Turns J into the LU factors of shift I - J, with the reciprocals of the pivots. */
 FUNCTION void factorise(factors *m, real shift)
 {
-    EACH(i, 0, STATES) EACH_STATE M(i, j) = i == j ? shift - M(i, j) : -M(i, j);
+    EACH(i, 0, STATES) EACH_STATE if (FILLED(i, j)) M(i, j) = i == j ? shift - M(i, j) : -M(i, j);
     m->exchanged = 0;
     EACH(k, 0, STATES)
     {
         choose_pivot(m, k);
         M(k, k) = LIT(1) / M(k, k);
-        EACH(i, k + 1, STATES)
+        EACH_BELOW(i, k)
         {
             M(i, k) = M(i, k) * M(k, k);
-            EACH(j, k + 1, STATES) M(i, j) = M(i, j) - M(i, k) * M(k, j);
+            EACH_RIGHT(j, k) M(i, j) = M(i, j) - M(i, k) * M(k, j);
         }
     }
 }
@@ -63,14 +68,14 @@ FUNCTION void solve(const factors *m, real *x)
     EACH(k, 0, STATES)
     {
         if (m->exchanged)
-            EACH(i, k + 1, STATES) exchange(i_eq(m->pivot[k], i_splat(i)), &x[k], &x[i]);
-        EACH(i, k + 1, STATES) x[i] = x[i] - M(i, k) * x[k];
+            EACH_BELOW(i, k) exchange(i_eq(m->pivot[k], i_splat(i)), &x[k], &x[i]);
+        EACH_BELOW(i, k) x[i] = x[i] - M(i, k) * x[k];
     }
     EACH(back, 0, STATES)
     {
         const int k = STATES - 1 - back;
         x[k] = x[k] * M(k, k);
-        EACH(i, 0, k) x[i] = x[i] - M(i, k) * x[k];
+        EACH(i, 0, k) if (FILLED(i, k)) x[i] = x[i] - M(i, k) * x[k];
     }
 }
 
