@@ -16,6 +16,10 @@
 #define EACH_BELOW(i, k) EACH(i, k + 1, STATES) if (FILLED(i, k))
 #define EACH_RIGHT(j, k) EACH(j, k + 1, STATES) if (FILLED(k, j))
 
+/* a - b c. Left to itself, a compiler fuses other operations on the path with no exchange than on
+ * the path with one, and a task would then round according to its neighbours. */
+#define LESS(a, b, c) r_fma(-(b), c, a)
+
 typedef struct {
     real entry[STATES * (STATES + 1)];
     integer pivot[STATES];
@@ -58,7 +62,7 @@ FUNCTION void factorise(factors *m, real shift)
         EACH_BELOW(i, k)
         {
             M(i, k) = M(i, k) * M(k, k);
-            EACH_RIGHT(j, k) M(i, j) = M(i, j) - M(i, k) * M(k, j);
+            EACH_RIGHT(j, k) M(i, j) = LESS(M(i, j), M(i, k), M(k, j));
         }
     }
 }
@@ -69,13 +73,13 @@ FUNCTION void solve(const factors *m, real *x)
     {
         if (m->exchanged)
             EACH_BELOW(i, k) exchange(i_eq(m->pivot[k], i_splat(i)), &x[k], &x[i]);
-        EACH_BELOW(i, k) x[i] = x[i] - M(i, k) * x[k];
+        EACH_BELOW(i, k) x[i] = LESS(x[i], M(i, k), x[k]);
     }
     EACH(back, 0, STATES)
     {
         const int k = STATES - 1 - back;
         x[k] = x[k] * M(k, k);
-        EACH(i, 0, k) if (FILLED(i, k)) x[i] = x[i] - M(i, k) * x[k];
+        EACH(i, 0, k) if (FILLED(i, k)) x[i] = LESS(x[i], M(i, k), x[k]);
     }
 }
 
