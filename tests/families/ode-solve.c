@@ -164,8 +164,8 @@ static void orders_hold_when_the_slope_depends_on_time(G_GNUC_UNUSED void **stat
             "start = { 0 }, observe = { 2 }, rtol = 1e-3, stiff = %s, "
             "rhs = function(t, y) return { cos(t) + sin(t)^2 - y[1]^2 } end",
             stiff ? "true" : "false");
-        const double coarse = csv_number(solved(fields, "-P fixed_step=0.05", 0), 0, "y1") - sin(2);
-        const double fine = csv_number(solved(fields, "-P fixed_step=0.025", 0), 0, "y1") - sin(2);
+        const double coarse = csv_number(solved(fields, "-P fixed_step=0.025", 0), 0, "y1") - sin(2);
+        const double fine = csv_number(solved(fields, "-P fixed_step=0.0125", 0), 0, "y1") - sin(2);
         assert_near(log2(coarse / fine), stiff ? 3 : 5, 0.3);
     }
 }

@@ -16,7 +16,7 @@ static const int implicit_counts[COLUMNS] = {2, 6, 10, 14, 22, 34};
 struct sb_ode_reference {
     const sb_ode_batch *batch;
     size_t n;
-    bool stiff;
+    bool stiff, may_jump;
     sb_evaluator *rhs, *jacobian;
     double *in; /* The right-hand side's arguments. */
     double *derivatives, *lu;
@@ -38,6 +38,8 @@ sb_ode_reference *sb_ode_reference_new(const sb_ode_batch *batch)
     const double evaluation = 20 + model->rhs->node_count + 4 * (double)n;
     self->step_work = 43 * evaluation;
     if (self->stiff) {
+        for (uint32_t i = 0; i < model->rhs->node_count; i++)
+            self->may_jump |= model->rhs->nodes[i].op == SB_OP_WHERE || model->rhs->nodes[i].op == SB_OP_ATAN2;
         self->jacobian = sb_evaluator_new(model->jacobian);
         self->derivatives = g_new(double, (n + 1) * n);
         self->lu = g_new(double, n *n);
@@ -175,7 +177,10 @@ static bool advance(sb_ode_reference *self, double stop, double *work)
         const bool forced = self->h <= shortest;
         self->h = fmax(self->h, shortest);
         const double end = 1.01 * self->h >= stop - self->t ? stop : self->t + self->h;
-        const double length = end - self->t, error = extrapolate(self, length);
+        const double length = end - self->t;
+        /* The implicit counts all agree on a jump a quarter of the way along, so look twice. */
+        const double doubt = self->may_jump ? extrapolate(self, 0.8 * length) : 0;
+        const double error = fmax(doubt, extrapolate(self, length));
         const double next = length * CLAMP(0.8 * pow(error, -1.0 / (2 * COLUMNS - 1)), 0.2, 5);
         *work += self->step_work;
         if (error > 1 && !forced) {

@@ -55,11 +55,11 @@ void *sb_ode_allocate(sb_job *job, size_t count, size_t bytes)
 }
 
 /* Few states give one vector too little to do while it waits for each result. */
-static unsigned choose_vectors(sb_job *job, const sb_ode_split *split)
+static unsigned choose_vectors(sb_job *job, const sb_ode_split *split, bool stiff)
 {
     const uint32_t n = split->rhs.output_count;
     const size_t weight = sb_graph_weight(&split->rhs);
-    unsigned vectors = n <= 4 && weight <= 100 ? 3 : n <= 8 && weight <= 200 ? 2 : 1;
+    unsigned vectors = n <= 4 && weight <= 100 ? 3 : n <= 8 && weight <= 200 && !stiff ? 2 : 1;
     if (job->lanes_given)
         vectors = 1;
     sb_error err;
@@ -134,7 +134,9 @@ static void write_source(sb_job *job)
     g_autoptr(sb_ode_split) split = sb_ode_split_new(
         sb_case_graph(spec, "rhs"), stiff ? sb_case_graph(spec, "jacobian") : NULL);
     const uint32_t n = split->rhs.output_count;
-    const unsigned vectors = choose_vectors(job, split);
+    const unsigned vectors = choose_vectors(job, split, stiff);
+    /* Left to fuse what it likes, a compiler rounds each copy of Rodas3 in its own way. */
+    job->strict = stiff && vectors > 1;
     s->width = vectors * job->lanes;
     s->group = choose_group(job, split);
 
