@@ -33,8 +33,8 @@ static void methods_agree_on_opencl(G_GNUC_UNUSED void **state)
 static void narrow_vectors_solve_too(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
-    const char *folder = run_folder(
-        0, "infusion --backend openmp --size 77 --method nested,queue -P lanes=1,2 -P vectors=1,2 " BRIEFLY);
+    const char *folder = run_folder(0, "infusion --backend openmp --size 77 --method nested,queue "
+                                       "-P lanes=1,2 -P vectors=1,2 " BRIEFLY);
     const char *results = folder_text(folder, "results.csv");
     assert_int_equal(csv_rows(results), 8);
     for (size_t row = 0; row < 8; row++)
@@ -48,11 +48,12 @@ static void utilisation_follows_its_definition(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
     const char *model = scratch_file(
-        "gaps.lua", "return ode { parameters = { a = 1, b = 2 }, start = { 0 }, fixed_step = 1,\n"
-                    "rhs = function() return { 1 } end, observe = function(p) return { p.a, p.b } end }");
-    const char *folder =
-        run_folder(0, "%s --inputs %s --backend openmp --method all -P lanes=2 -P threads=1 " BRIEFLY, model,
-                   scratch_file("rows.csv", "a,b\n1,6\n4,5\n2,3\n"));
+        "gaps.lua",
+        "return ode { parameters = { a = 1, b = 2 }, start = { 0 }, fixed_step = 1,\n"
+        "rhs = function() return { 1 } end, observe = function(p) return { p.a, p.b } end }");
+    const char *folder = run_folder(
+        0, "%s --inputs %s --backend openmp --method all -P lanes=2 -P threads=1 " BRIEFLY, model,
+        scratch_file("rows.csv", "a,b\n1,6\n4,5\n2,3\n"));
     assert_near(folder_metric(folder, "/flat/", "attempts"), 14, 0);
     assert_near(folder_metric(folder, "/flat/", "group_width"), 2, 0);
     assert_near(folder_metric(folder, "/nested/", "lane_utilisation"), 14.0 / 24, 1e-12);
@@ -71,13 +72,14 @@ static void divergence_is_as_simulated(G_GNUC_UNUSED void **state)
         const char *part, *metric;
         double value;
     } expected[] = {
-        {"/nested/", "lane_utilisation", 0.25},    {"/flat/", "lane_utilisation", 0.58},
-        {"fit=linear", "lane_utilisation", 0.95},  {"fit=linear", "r_squared", 0.89},
+        {"/nested/", "lane_utilisation", 0.25},      {"/flat/", "lane_utilisation", 0.58},
+        {"fit=linear", "lane_utilisation", 0.95},    {"fit=linear", "r_squared", 0.89},
         {"fit=quadratic", "lane_utilisation", 0.97}, {"fit=quadratic", "r_squared", 0.99},
-        {"/oracle/", "lane_utilisation", 1},       {"/queue/", "lane_utilisation", 0.97},
+        {"/oracle/", "lane_utilisation", 1},         {"/queue/", "lane_utilisation", 0.97},
     };
-    const char *folder = run_folder(0, "kepler --backend openmp --method all --size 4096 -P lanes=1 "
-                                       "-P fit=linear,quadratic -P verify=8 " BRIEFLY);
+    const char *folder =
+        run_folder(0, "kepler --backend openmp --method all --size 4096 -P lanes=1 "
+                      "-P fit=linear,quadratic -P verify=8 " BRIEFLY);
     assert_near(folder_metric(folder, "/flat/", "group_width"), 32, 0);
     assert_near(folder_metric(folder, "/flat/", "lock_step"), 0, 0);
     for (size_t i = 0; i < SB_COUNT(expected); i++)

@@ -34,7 +34,8 @@ static inline const char *ode_line(const char *pairs, const char *unwanted)
 
 static inline ode_truth ode_truth_of(const ode_model *model)
 {
-    g_auto(GStrv) lines = g_strsplit(file_text(source_path("tests/data/ode-reference.csv")), "\n", -1);
+    g_auto(GStrv) lines =
+        g_strsplit(file_text(source_path("tests/data/ode-reference.csv")), "\n", -1);
     ode_truth truth = {0};
     const char *sets[2] = {"", ""};
     size_t count = 0;
@@ -48,9 +49,9 @@ static inline ode_truth ode_truth_of(const ode_model *model)
     }
     assert_true(count > 0);
     truth.rows = count / model->states / 2;
-    truth.inputs = scratch_file("sets.csv", text_of("%s%s%s", ode_line(sets[0], "=[^;]*"),
-                                                    ode_line(sets[0], "\\w+="),
-                                                    ode_line(sets[1], "\\w+=")));
+    truth.inputs =
+        scratch_file("sets.csv", text_of("%s%s%s", ode_line(sets[0], "=[^;]*"),
+                                         ode_line(sets[0], "\\w+="), ode_line(sets[1], "\\w+=")));
     return truth;
 }
 

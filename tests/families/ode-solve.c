@@ -16,7 +16,8 @@ static const char *solved(const char *fields, const char *flags, int status)
 static const char *meets_the_reference(const ode_model *model, const char *flags)
 {
     const ode_truth truth = ode_truth_of(model);
-    const ran *result = shell("solvebench solve %s --inputs %s %s", model->name, truth.inputs, flags);
+    const ran *result =
+        shell("solvebench solve %s --inputs %s %s", model->name, truth.inputs, flags);
     assert_exit(result, 0);
     assert_int_equal(csv_rows(result->out), 2 * truth.rows);
     for (size_t row = 0; row < 2 * truth.rows; row++) {
@@ -83,25 +84,28 @@ static const edge edges[] = {
     {"start = { 0 }, observe = { 1 }, fixed_step = 0.3, rhs = function() return { 1 } end", 0, 1, 1,
      0},
 #define DAILY                                                                                      \
-    DECAY "start = { 10 }, observe = { 1, 25, 49 }, doses = { { time = 0, state = 1, amount = 10 }," \
-          "{ time = 24, state = 1, amount = 10 }, { time = 48, state = 1, amount = 10 } }"
+    DECAY                                                                                          \
+        "start = { 10 }, observe = { 1, 25, 49 }, doses = { { time = 0, state = 1, amount = 10 }," \
+        "{ time = 24, state = 1, amount = 10 }, { time = 48, state = 1, amount = 10 } }"
     {DAILY, 0, 1, 20 / G_E, 0},
     {DAILY, 1, 25, 3.6787944, 0},
     {DAILY, 2, 49, 3.6787944, 0},
-    /* An observation at a dose's time comes before it. */
-#define TIE DECAY "start = { 10 }, observe = { 4, 5 }, doses = { { time = 4, state = 1, amount = 10 } }"
+/* An observation at a dose's time comes before it. */
+#define TIE                                                                                        \
+    DECAY "start = { 10 }, observe = { 4, 5 }, doses = { { time = 4, state = 1, amount = 10 } }"
     {TIE, 0, 4, 0.18315639, 0},
     {TIE, 1, 5, 3.74617388, 0},
     {CHAIN, 0, 5.5, 0.02612586, 1.14765386},
     /* No error at all, and two events at the end. */
-    {"start = { 0.5, 0.5 }, observe = { 1000 }, doses = { { time = 1000, state = 1, amount = 0 } }, "
+    {"start = { 0.5, 0.5 }, observe = { 1000 }, doses = { { time = 1000, state = 1, amount = 0 } "
+     "}, "
      "rhs = function(t, y) return { y[2] - y[1], 0 } end",
      0, 1000, 0.5, 0.5},
     /* The first attempt gives NaN. */
     {"start = { 1 }, observe = { 1.9 }, first_step = 10, rtol = 1e-8, "
      "rhs = function(t, y) return { -sqrt(y[1]) } end",
      0, 1.9, 0.0025, 0},
-    /* An observation at the start, repeated ones, and several doses at one time. */
+/* An observation at the start, repeated ones, and several doses at one time. */
 #define CROWD                                                                                      \
     "start = { 1, 2 }, observe = { 0, 1, 1, 2 }, rhs = function(t, y) return { 0, t } end, "       \
     "doses = { { time = 0, state = 2, amount = 1 }, { time = 1, state = 2, amount = 4 }, "         \
@@ -160,11 +164,12 @@ static void orders_hold_when_the_slope_depends_on_time(G_GNUC_UNUSED void **stat
 {
     need_backend("openmp");
     for (int stiff = 0; stiff < 2; stiff++) {
-        const char *fields = text_of(
-            "start = { 0 }, observe = { 2 }, rtol = 1e-3, stiff = %s, "
-            "rhs = function(t, y) return { cos(t) + sin(t)^2 - y[1]^2 } end",
-            stiff ? "true" : "false");
-        const double coarse = csv_number(solved(fields, "-P fixed_step=0.025", 0), 0, "y1") - sin(2);
+        const char *fields =
+            text_of("start = { 0 }, observe = { 2 }, rtol = 1e-3, stiff = %s, "
+                    "rhs = function(t, y) return { cos(t) + sin(t)^2 - y[1]^2 } end",
+                    stiff ? "true" : "false");
+        const double coarse =
+            csv_number(solved(fields, "-P fixed_step=0.025", 0), 0, "y1") - sin(2);
         const double fine = csv_number(solved(fields, "-P fixed_step=0.0125", 0), 0, "y1") - sin(2);
         assert_near(log2(coarse / fine), stiff ? 3 : 5, 0.3);
     }
@@ -178,7 +183,8 @@ static void a_failure_says_why_and_harms_no_other(G_GNUC_UNUSED void **state)
     assert_string_equal(csv_cell(out, 0, "steps"), "1");
     assert_string_equal(csv_cell(out, 0, "y1"), "nan");
 
-    const char *square = "start = { 1 }, observe = { 0.5, 2 }, rhs = function(t, y) return { y[1]^2 } end";
+    const char *square =
+        "start = { 1 }, observe = { 0.5, 2 }, rhs = function(t, y) return { y[1]^2 } end";
     const char *rows = scratch_file("rows.csv", "id,y1\nfine,-1\nblows up,1\nbroken,nan\n");
     out = solved(square, text_of("--inputs %s", rows), 1);
     assert_string_equal(csv_cell(out, 2, "id"), "blows up");
@@ -201,7 +207,8 @@ static void large_models_are_solved(G_GNUC_UNUSED void **state)
         "for i = 1, n do start[i] = sin(pi * i / (n + 1)) end\n"
         "return ode { start = start, observe = { 100 }, stiff = option('stiff', 0) == 1,\n"
         "  rhs = function(t, y) local f = {}\n"
-        "    for i = 1, n do f[i] = (i > 1 and y[i - 1] or 0) - 2 * y[i] + (i < n and y[i + 1] or 0) end\n"
+        "    for i = 1, n do f[i] = (i > 1 and y[i - 1] or 0) - 2 * y[i] + (i < n and y[i + 1] or "
+        "0) end\n"
         "    return f end }\n");
     const double expected = sin(G_PI * 20 / 41) * exp(-200 * (1 - cos(G_PI / 41)));
     for (int stiff = 0; stiff < 2; stiff++) {
@@ -216,7 +223,8 @@ static void parameters_may_steer_branches(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
     const char *out = solved(
-        "parameters = { a = 1, b = 4 }, start = { 1, 0 }, observe = { 1 }, rhs = function(t, y, p)\n"
+        "parameters = { a = 1, b = 4 }, start = { 1, 0 }, observe = { 1 }, rhs = function(t, y, "
+        "p)\n"
         "return { where(lt(p.a, 2), -y[1] / p.b, y[1] / 2), where(lt(p.b, p.a), p.a, p.b)^2 } end",
         text_of("--inputs %s", scratch_file("rows.csv", "a\n1\n5\n")), 0);
     assert_near(csv_number(out, 0, "y1"), exp(-0.25), 1e-5);
@@ -247,8 +255,8 @@ static void bad_files_name_the_field(G_GNUC_UNUSED void **state)
         {"observe = { 1 }, stiff = 'yes'", "stiff"},
     };
     for (size_t i = 0; i < SB_COUNT(cases); i++) {
-        const ran *result =
-            shell("solvebench solve %s", model_file(text_of(DECAY "start = { 1 }, %s", cases[i][0])));
+        const ran *result = shell("solvebench solve %s",
+                                  model_file(text_of(DECAY "start = { 1 }, %s", cases[i][0])));
         assert_exit(result, 2);
         assert_contains(result->err, "model.lua:");
         assert_contains(result->err, cases[i][1]);
@@ -256,7 +264,8 @@ static void bad_files_name_the_field(G_GNUC_UNUSED void **state)
     assert_exit(shell("solvebench solve vdp -P rtol=0"), 2);
 
     const char *file = model_file(
-        DECAY "start = { 1 }, parameters = { last = 2 }, observe = function(p) return { 1, p.last } end");
+        DECAY
+        "start = { 1 }, parameters = { last = 2 }, observe = function(p) return { 1, p.last } end");
     const ran *result =
         shell("solvebench solve %s --inputs %s", file, scratch_file("rows.csv", "last\n3\n0.5\n"));
     assert_exit(result, 2);

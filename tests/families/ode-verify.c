@@ -107,9 +107,11 @@ static void the_reference_finds_every_jump(G_GNUC_UNUSED void **state)
     for (int stiff = 0; stiff < 2; stiff++) {
         const char *path = scratch_file(
             "jump.lua",
-            text_of("return ode { parameters = { a = uniform(0.1, 2.9) }, start = { 0 }, stiff = %s,\n"
-                    "observe = { 3 }, rhs = function(t, y, p) return { where(lt(t, p.a), 1, 0) - y[1] } end }",
-                    stiff ? "true" : "false"));
+            text_of(
+                "return ode { parameters = { a = uniform(0.1, 2.9) }, start = { 0 }, stiff = %s,\n"
+                "observe = { 3 }, rhs = function(t, y, p) return { where(lt(t, p.a), 1, 0) - y[1] "
+                "} end }",
+                stiff ? "true" : "false"));
         g_autoptr(bench) b = bench_new(path, NULL, SB_F64, 100);
         answer_rightly(b, 1e-4);
         const sb_ode_batch *batch = b->workload->state;
@@ -213,7 +215,8 @@ static void chaos_is_inconclusive(G_GNUC_UNUSED void **state)
 {
     const char *path = scratch_file(
         "chaos.lua", "return ode { start = { 1, 0, 0 }, observe = { 100 }, rhs = function(t, y)\n"
-                     "return { 10 * (y[2] - y[1]), y[1] * (28 - y[3]) - y[2], y[1] * y[2] - 8 / 3 * y[3] } end }");
+                     "return { 10 * (y[2] - y[1]), y[1] * (28 - y[3]) - y[2], y[1] * y[2] - 8 / 3 "
+                     "* y[3] } end }");
     g_autoptr(bench) b = bench_new(path, NULL, SB_F64, 1);
     answer_rightly(b, 1);
     assert_int_equal(judged(b), SB_INCONCLUSIVE);
@@ -223,8 +226,9 @@ static void chaos_is_inconclusive(G_GNUC_UNUSED void **state)
 static void memory_follows_the_observations(G_GNUC_UNUSED void **state)
 {
     const char *path = scratch_file(
-        "ragged.lua", "return ode { parameters = { n = 1 }, start = { 0 }, rhs = function() return { 1 } end,\n"
-                      "observe = function(p) local t = {} for i = 1, p.n do t[i] = i end return t end }");
+        "ragged.lua",
+        "return ode { parameters = { n = 1 }, start = { 0 }, rhs = function() return { 1 } end,\n"
+        "observe = function(p) local t = {} for i = 1, p.n do t[i] = i end return t end }");
     g_autoptr(bench) b = bench_new(path, scratch_file("rows.csv", "n\n2\n1000\n2\n2\n"), SB_F64, 4);
     const sb_ode_batch *batch = b->workload->state;
     assert_int_equal(b->states->rows, 1006);

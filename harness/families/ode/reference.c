@@ -39,7 +39,8 @@ sb_ode_reference *sb_ode_reference_new(const sb_ode_batch *batch)
     self->step_work = 43 * evaluation;
     if (self->stiff) {
         for (uint32_t i = 0; i < model->rhs->node_count; i++)
-            self->may_jump |= model->rhs->nodes[i].op == SB_OP_WHERE || model->rhs->nodes[i].op == SB_OP_ATAN2;
+            self->may_jump |=
+                model->rhs->nodes[i].op == SB_OP_WHERE || model->rhs->nodes[i].op == SB_OP_ATAN2;
         self->jacobian = sb_evaluator_new(model->jacobian);
         self->derivatives = g_new(double, (n + 1) * n);
         self->lu = g_new(double, n *n);

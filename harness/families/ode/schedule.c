@@ -63,9 +63,13 @@ static sb_status check_times(sb_script *script, const char *field, const GArray 
     double before = 0;
     for (guint i = 0, number = 1; i < values->len; i += stride, number++) {
         if (!(times[i] >= 0 && isfinite(times[i])))
-            return sb_script_fail(script, field, err, "%s[%u] has the time %g: times must be finite and not negative", field, number, times[i]);
+            return sb_script_fail(script, field, err,
+                                  "%s[%u] has the time %g: times must be finite and not negative",
+                                  field, number, times[i]);
         if (times[i] < before)
-            return sb_script_fail(script, field, err, "%s must be sorted by time, but %s[%u] at %.15g follows %.15g", field, field, number, times[i], before);
+            return sb_script_fail(script, field, err,
+                                  "%s must be sorted by time, but %s[%u] at %.15g follows %.15g",
+                                  field, field, number, times[i], before);
         before = times[i];
     }
     return SB_OK;

@@ -242,7 +242,9 @@ static sb_status check(hearing *self, size_t task, sb_error *err)
         self->verdict->error = fmax(self->verdict->error, found.error);
     /* Where error_limit admits an error as large as the states, it tells nothing apart. */
     if (found.error * self->batch->rtol > LARGEST_RELATIVE_ERROR)
-        find(self->verdict, SB_INCONCLUSIVE, "item %zu is within error_limit, but at rtol %g it has no correct digit", task + 1, self->batch->rtol);
+        find(self->verdict, SB_INCONCLUSIVE,
+             "item %zu is within error_limit, but at rtol %g it has no correct digit", task + 1,
+             self->batch->rtol);
     if (shared < rows)
         find(self->verdict, SB_INCONCLUSIVE,
              "item %zu: the reference cannot reach observation %zu; the solution may be singular",

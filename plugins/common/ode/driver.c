@@ -87,11 +87,11 @@ static bool is_autonomous(const sb_graph *jacobian, uint32_t n)
     return true;
 }
 
-/* Where the LU factors may be non-zero under any pivoting (George and Ng, 1985): the rows that could
- * give a pivot each take on the entries of all the others. */
+/* Where the LU factors may be non-zero under any pivoting (George and Ng, 1985): the rows that
+ * could give a pivot each take on the entries of all the others. */
 static void define_fill(sb_job *job, const sb_graph *jacobian, size_t n)
 {
-    g_autofree bool *filled = g_new(bool, n * n);
+    g_autofree bool *filled = g_new(bool, n *n);
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j < n; j++)
             filled[i * n + j] = i == j || jacobian->outputs[i * (n + 1) + 1 + j] != SB_ZERO_NODE;

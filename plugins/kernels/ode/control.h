@@ -9,8 +9,8 @@
 #define SMALLEST_ERROR (ERROR_ORDER == 5 ? 3.5704672266e-8 : 3.4012224e-5)
 #define SCALED(x) LIT((x) * -0.125 / ERROR_ORDER)
 
-/* The factor of the step is min(5, max(1/5, 0.9 r^(-1/q))), and 1/5 for NaN. These give it from r^2,
- * to four digits: a call to pow would cost as much as the six stages of a small model.
+/* The factor of the step is min(5, max(1/5, 0.9 r^(-1/q))), and 1/5 for NaN. These give it from
+ * r^2, to four digits: a call to pow would cost as much as the six stages of a small model.
  *
  * First a quarter of its logarithm, by the minimax quartic for log m on [1, 2]. */
 FUNCTION real quarter_log_factor(real error)

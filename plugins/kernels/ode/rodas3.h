@@ -12,7 +12,7 @@
 #define M(i, j) m->entry[(i) * (STATES + 1) + 1 + (j)]
 
 /* Entries of the factors that are zero whichever rows are exchanged are never touched. */
-#define FILLED(i, j) filled[(i) * STATES + (j)]
+#define FILLED(i, j) filled[(i)*STATES + (j)]
 #define EACH_BELOW(i, k) EACH(i, k + 1, STATES) if (FILLED(i, k))
 #define EACH_RIGHT(j, k) EACH(j, k + 1, STATES) if (FILLED(k, j))
 
@@ -47,7 +47,8 @@ FUNCTION void choose_pivot(factors *m, int k)
     if (!any_lane(i_ne(row, i_splat(k))))
         return;
     m->exchanged = 1;
-    EACH_BELOW(i, k) EACH(j, k, STATES) if (FILLED(k, j)) exchange(i_eq(row, i_splat(i)), &M(k, j), &M(i, j));
+    EACH_BELOW(i, k)
+    EACH(j, k, STATES) if (FILLED(k, j)) exchange(i_eq(row, i_splat(i)), &M(k, j), &M(i, j));
 }
 
 /* Turns J into the LU factors of shift I - J, with the reciprocals of the pivots. */
