@@ -3,20 +3,11 @@
 #include "base/text.h"
 #include "model/script.h"
 #include "run/axes.h"
+#include "run/planner.h"
 #include "run/roster.h"
 
 /* For a batch that neither the flags nor the suite give a size. */
 enum { DEFAULT_BATCH = 1024 };
-
-typedef struct planner {
-    const sb_plan_spec *spec;
-    sb_plan *plan;
-    GPtrArray *installed; /* Loaded only to tell a method that is lacking from a misspelt one. */
-    GHashTable *groups;   /* By the text of problem, precision, size and trial. */
-    /* What applied somewhere. The lists are NULL-terminated, of interned strings. */
-    GPtrArray *keys, *methods;
-    bool size_applied;
-} planner;
 
 static void planner_clear(planner *self)
 {
@@ -59,37 +50,12 @@ void sb_plan_free(sb_plan *plan)
     g_free(plan);
 }
 
-static void remember(GPtrArray *list, const char *text)
-{
-    const char *interned = g_intern_string(text);
-    if (!g_ptr_array_find(list, interned, NULL))
-        g_ptr_array_add(list, (char *)interned);
-}
-
-static bool holds(char *const *list, const char *text)
-{
-    return list != NULL && g_strv_contains((const char *const *)list, text);
-}
-
 static bool any_has(const GPtrArray *plugins, const char *family, const char *method)
 {
     for (guint i = 0; i < plugins->len; i++)
         if (sb_plugin_method(plugins->pdata[i], family, method) != NULL)
             return true;
     return false;
-}
-
-static const GPtrArray *installed(planner *self)
-{
-    if (self->installed == NULL) {
-        self->installed = sb_roster_installed();
-        for (guint i = 0; i < self->installed->len; i++) {
-            sb_error ignored;
-            sb_plugin_load(self->installed->pdata[i], &ignored);
-            sb_plugin_rest(self->installed->pdata[i]);
-        }
-    }
-    return self->installed;
 }
 
 static sb_group *group_for(planner *self, const sb_opened *problem, const sb_request *request,
@@ -157,7 +123,7 @@ static GPtrArray *methods_for(planner *self, const sb_plugin *plugin, const char
         if (strcmp(names[i], "all") == 0 || strcmp(names[i], "default") == 0) {
             remember(self->methods, names[i]);
         } else if (any_has(self->plan->plugins, family, names[i]) ||
-                   any_has(installed(self), family, names[i])) {
+                   any_has(sb_planner_installed(self), family, names[i])) {
             remember(self->methods, names[i]);
             remember(methods, names[i]);
         }
@@ -339,89 +305,6 @@ static sb_status load_backends(planner *self, sb_error *err)
     return SB_OK;
 }
 
-static sb_status fail_method(planner *self, const char *name, sb_error *err)
-{
-    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    for (guint i = 0; i < self->plan->problems->len; i++) {
-        const char *family = ((const sb_opened *)self->plan->problems->pdata[i])->family->name;
-        for (guint j = 0; j < self->plan->plugins->len; j++) {
-            const GArray *methods = ((const sb_plugin *)self->plan->plugins->pdata[j])->methods;
-            for (guint k = 0; k < methods->len; k++)
-                if (strcmp(g_array_index(methods, sb_method, k).family, family) == 0)
-                    remember(known, g_array_index(methods, sb_method, k).name);
-        }
-    }
-    if (known->len == 0)
-        return sb_fail(err, SB_ERR_INPUT, "no chosen backend has the family of these problems");
-    return sb_fail_unknown(err, "method", name, (const char *const *)known->pdata);
-}
-
-static sb_status check_flags_applied(planner *self, sb_error *err)
-{
-    const sb_selection *flags = &self->spec->flags;
-    for (size_t i = 0; flags->methods != NULL && flags->methods[i] != NULL; i++)
-        if (!holds((char **)self->methods->pdata, flags->methods[i]))
-            return fail_method(self, flags->methods[i], err);
-    if (self->plan->groups->len == 0)
-        return sb_fail(err, SB_ERR_INPUT,
-                       "no usable backend has a case to run; see 'solvebench list backends'");
-    g_auto(sb_axes) axes = {0};
-    SB_TRY(sb_axes_read(&(sb_selection){0}, flags, &axes, err));
-    for (guint i = 0; i < axes.keys->len; i++)
-        if (!holds((char **)self->keys->pdata, axes.keys->pdata[i]))
-            return sb_fail_unknown(err, "option", axes.keys->pdata[i],
-                                   (const char *const *)self->keys->pdata);
-    if (flags->sizes != NULL && !self->size_applied)
-        return sb_fail(err, SB_ERR_INPUT,
-                       "--size applies nowhere: the problem or its inputs decide the size");
-    return SB_OK;
-}
-
-/* Each backend holds outputs of its own, and may hold a copy of the inputs. */
-static sb_status check_memory(const sb_group *group, sb_error *err)
-{
-    g_autoptr(GHashTable) plugins = g_hash_table_new(NULL, NULL);
-    double bytes = 0;
-    const sb_family *family = group->problem->family;
-    for (guint i = 0; i < group->cases->len; i++) {
-        const sb_planned *planned = group->cases->pdata[i];
-        sb_request request = group->request;
-        request.method = family->workload_per_method ? planned->method : NULL;
-        g_hash_table_add(plugins, planned->plugin);
-        double own = family->bytes(&group->problem->problem, &request);
-        bytes = MAX(bytes, own);
-    }
-    g_autofree char *what =
-        g_strdup_printf("%s at size %" PRIu64, group->problem->name, group->request.size);
-    return sb_memory_check(bytes * (1 + g_hash_table_size(plugins)), what, err);
-}
-
-static bool has_case(const sb_plan *plan, const sb_plugin *plugin)
-{
-    for (guint i = 0; i < plan->groups->len; i++) {
-        const sb_group *group = plan->groups->pdata[i];
-        for (guint j = 0; j < group->cases->len; j++)
-            if (((const sb_planned *)group->cases->pdata[j])->plugin == plugin)
-                return true;
-    }
-    return false;
-}
-
-static sb_status dismiss_idle_backends(const sb_plan *plan, sb_error *err)
-{
-    for (guint i = 0; i < plan->plugins->len; i++) {
-        sb_plugin *plugin = plan->plugins->pdata[i];
-        if (has_case(plan, plugin))
-            continue;
-        if (plugin->named)
-            return sb_fail(err, SB_ERR_INPUT,
-                           "the backend %s has no case to run; see 'solvebench list methods'",
-                           plugin->name);
-        sb_plugin_rest(plugin);
-    }
-    return SB_OK;
-}
-
 sb_status sb_plan_make(const sb_plan_spec *spec, sb_plan **plan, sb_error *err)
 {
     g_auto(planner) self = {
@@ -435,10 +318,7 @@ sb_status sb_plan_make(const sb_plan_spec *spec, sb_plan **plan, sb_error *err)
     self.plan->groups = g_ptr_array_new_with_free_func(free_group);
     SB_TRY(load_backends(&self, err));
     SB_TRY(add_problems(&self, err));
-    SB_TRY(check_flags_applied(&self, err));
-    SB_TRY(dismiss_idle_backends(self.plan, err));
-    for (guint i = 0; i < self.plan->groups->len; i++)
-        SB_TRY(check_memory(self.plan->groups->pdata[i], err));
+    SB_TRY(sb_planner_check(&self, err));
     *plan = g_steal_pointer(&self.plan);
     return SB_OK;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/table.h"
 #include "run/axes.h"
+#include "run/catalogue.h"
 
 void sb_selection_clear(sb_selection *selection)
 {
@@ -70,6 +71,15 @@ static const char *cell(const sb_table *table, size_t row, const char *column)
     return sb_table_text(table, row, sb_table_find(table, column));
 }
 
+static sb_status check_row(const sb_selection *row, sb_error *err)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; row->what[i] != NULL; i++)
+        SB_TRY(sb_catalogue_resolve(row->what[i], paths, err));
+    g_auto(sb_axes) axes = {0};
+    return sb_axes_read(row, &(sb_selection){0}, &axes, err);
+}
+
 sb_status sb_suite_read(const char *name, GPtrArray **rows, sb_error *err)
 {
     static const char *const columns[] = {"what", "backend", "method", "precision",
@@ -93,10 +103,9 @@ sb_status sb_suite_read(const char *name, GPtrArray **rows, sb_error *err)
             .options = split(cell(table, i, "options"), ";"),
         };
         g_ptr_array_add(suite, g_memdup2(&row, sizeof row));
-        g_auto(sb_axes) axes = {0};
         if (row.what == NULL)
             return sb_table_fail(table, i, what, err, "the row names no family or problem");
-        if (sb_axes_read(&row, &(sb_selection){0}, &axes, err) != SB_OK) {
+        if (check_row(&row, err) != SB_OK) {
             sb_error_prefix(err, "%s:%zu: ", path, sb_table_line(table, i));
             return SB_ERR_INPUT;
         }

@@ -64,6 +64,14 @@ static void suites_read_alike_and_flags_override_them(void **state)
         shell("solvebench run --suite %s", scratch_file("bad.csv", "what,size\nwood,1\nwood,x\n"));
     assert_exit(bad, 2);
     assert_contains(bad->err, "bad.csv:3: the size 'x'");
+    assert_contains(shell("solvebench run --suite %s", scratch_file("bad.csv", "what\nwod\n"))->err,
+                    "bad.csv:2: no family or problem named 'wod'");
+    const ran *idle =
+        shell("solvebench run --suite %s %s --samples 1 --out %s",
+              scratch_file("idle.csv", "what,method,options\nwood,sound Sound,sacle=2\n"),
+              faulty_backend(), scratch_path("run"));
+    assert_contains(idle->err, "method 'Sound' applies nowhere");
+    assert_contains(idle->err, "option 'sacle' applies nowhere");
 }
 
 static void bad_usage_is_refused_before_anything_is_written(void **state)
