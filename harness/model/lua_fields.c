@@ -178,7 +178,7 @@ size_t sb_lua_list_length(lua_State *lua, int index, const char *what)
                        luaL_tolstring(lua, -1, NULL));
         last = MAX(last, lua_tointeger(lua, -1));
     }
-    for (lua_Integer i = 1; (size_t)last != count; i++) {
+    for (lua_Integer i = 1; (size_t)last != count && i <= last; i++) {
         if (lua_rawgeti(lua, index, i) == LUA_TNIL)
             luaL_error(lua, "%s has no entry %I", what, i);
         lua_pop(lua, 1);

@@ -98,7 +98,7 @@ static void check_vector(const vector *v, const char *line, sb_type precision, b
 {
     /* Rounding the printed bounds inward recovers the doubles. */
     g_auto(GStrv) cells = g_strsplit(line, ",", -1);
-    double lo, hi, exact_lo, exact_hi, unused;
+    double lo = NAN, hi = NAN, exact_lo = NAN, exact_hi = NAN, unused = NAN;
     assert_true(sb_parse_outward(cells[6], &unused, &lo) &&
                 sb_parse_outward(cells[7], &hi, &unused));
     tightest(v, precision, &exact_lo, &exact_hi);

@@ -110,10 +110,21 @@ static void every_problem_and_method_passes(G_GNUC_UNUSED void **state)
     assert_all_pass("generated --backend openmp --size 8", 1);
     assert_all_pass(
         "every-operation --backend openmp --size 33 -P arithmetic=point -P form=tape,code", 2);
-    assert_all_pass("every-operation --backend openmp --size 9 --method reverse-gradient -P form=code", 1);
+    assert_all_pass(
+        "every-operation --backend openmp --size 9 --method reverse-gradient -P form=code", 1);
     assert_all_pass("griewank --backend openmp --size 5 -P n=2 -P lanes=1", 1);
     need_backend("mpfi");
     assert_all_pass("every-operation --backend mpfi --size 6 --precision f64,f32", 2);
+}
+
+static void random_functions_pass(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    assert_all_pass(
+        text_of("%s --backend openmp --size 24 --method forward-hessian,reverse-hessian "
+                "--precision f64,f32 -P form=tape -P threads=1 -P seed=3,4,5,6,7,8,16,17",
+                source_path("tests/data/random-objective.lua")),
+        32);
 }
 
 static void backends_conform(G_GNUC_UNUSED void **state)
@@ -196,6 +207,7 @@ int main(void)
         cmocka_unit_test(corners_and_domains_clear_the_flag),
         cmocka_unit_test(bad_boxes_name_their_place),
         cmocka_unit_test(every_problem_and_method_passes),
+        cmocka_unit_test(random_functions_pass),
         cmocka_unit_test(backends_conform),
         cmocka_unit_test(gpu_kernels_compile),
         cmocka_unit_test(unsound_plugins_are_rejected),

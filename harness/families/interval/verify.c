@@ -196,16 +196,17 @@ static bool check_forms(const judge *j, uint8_t *doubts)
 
 typedef void screen_visit(void *context, uint32_t row, uint64_t item, double value, double bound);
 
-/* Evaluates the graph at the centre of every box. */
-static void screen(const judge *j, const sb_graph *graph, double roundoff, screen_visit *visit,
-                   void *context)
+/* Evaluates the graph at the centres of boxes, in one block of every `stride`. */
+static void screen_graph(const judge *j, const sb_graph *graph, uint64_t stride, double roundoff,
+                         screen_visit *visit, void *context)
 {
     g_autoptr(sb_evaluator) evaluator = sb_evaluator_new(graph);
     const size_t block = CLAMP(((size_t)1 << 20) / graph->output_count, 1, BLOCK);
     g_autofree double *inputs = g_new(double, (graph->input_count * block));
     g_autofree double *values = g_new(double, (graph->output_count * block));
     g_autofree double *bounds = g_new(double, (graph->output_count * block));
-    for (uint64_t first = 0; first < j->size; first += block) {
+    stride = MIN(stride, j->size / block + 1);
+    for (uint64_t first = j->secret % stride * block; first < j->size; first += stride * block) {
         const size_t count = MIN(block, j->size - first);
         for (size_t row = 0; row < graph->input_count; row++)
             for (size_t k = 0, at = row * j->size + first; k < count; k++, at++)
@@ -218,12 +219,15 @@ static void screen(const judge *j, const sb_graph *graph, double roundoff, scree
     }
 }
 
-static const sb_graph *screened_graph(const judge *j)
+/* Every box has its value screened, and as many as the budget allows their derivatives too. */
+static void screen(const judge *j, double roundoff, screen_visit *visit, void *context)
 {
     const sb_graph *whole = j->derivatives->graph;
-    return (double)whole->node_count * (double)j->size <= SCREEN_BUDGET
-               ? whole
-               : j->derivatives->objective->value;
+    const uint64_t stride =
+        1 + (uint64_t)((double)whole->node_count * (double)j->size / SCREEN_BUDGET);
+    screen_graph(j, whole, stride, roundoff, visit, context);
+    if (stride > 1)
+        screen_graph(j, j->derivatives->objective->value, 1, roundoff, visit, context);
 }
 
 typedef struct screening {
@@ -280,7 +284,7 @@ static void judge_intervals(judge *j, double budget)
     g_autofree uint8_t *doubts = g_new0(uint8_t, j->size + 1);
     if (!check_forms(j, doubts))
         return;
-    screen(j, screened_graph(j), 0x1p-53, doubt_centre, &(screening){j, doubts});
+    screen(j, 0x1p-53, doubt_centre, &(screening){j, doubts});
     const uint64_t sample = MAX(LEAST_SAMPLE, (uint64_t)(budget / cost_of(graph)));
     if (!check_some(j, doubts, OFF_CENTRE, 4 * sample) || !check_some(j, doubts, ROUGH, sample) ||
         !check_some(j, doubts, CLEAR, sample))
@@ -339,8 +343,7 @@ sb_status sb_interval_verify(sb_workload *workload, const sb_answer *answer, sb_
     verdict->error = 0;
     verdict->limit = verdict->solved = 1;
     if (point)
-        screen(&j, screened_graph(&j), workload->precision == SB_F64 ? 0x1p-53 : 0x1p-24,
-               compare_point, &j);
+        screen(&j, workload->precision == SB_F64 ? 0x1p-53 : 0x1p-24, compare_point, &j);
     else
         judge_intervals(&j, SAMPLE_BUDGET * (derivatives->thorough ? THOROUGH_FACTOR : 1));
 

@@ -242,7 +242,7 @@ static void prepare(sb_job *job)
                                                                            : sb_job_resident(job),
                      sb_job_work_items(job, job->spec->size));
     s->workers = MAX(MIN(s->workers, room / worker_bytes), 1);
-    if (s->workers > traits->warp)
+    if (traits->warp > 1 && s->workers > traits->warp)
         s->workers -= s->workers % traits->warp;
     s->workspace = sb_job_scratch(job, s->workers * worker_bytes);
 }

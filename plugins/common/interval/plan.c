@@ -114,7 +114,7 @@ static sb_plan_step translate(const sb_step *from, const uint32_t *holder, sb_ty
     const sb_node *node = from->node;
     sb_plan_step step = {.kind = from->op};
     const uint32_t slots[] = {from->a, from->b, from->c};
-    for (unsigned k = 0; k < sb_op_arity(node->op); k++)
+    for (unsigned k = 0; k < MIN(sb_op_arity(node->op), SB_COUNT(slots)); k++)
         step.operands[k] = holder[slots[k]];
     if (node->op == SB_OP_INPUT || node->op == SB_OP_POWN)
         step.number = node->op == SB_OP_INPUT ? (int32_t)node->a : (int32_t)node->value;

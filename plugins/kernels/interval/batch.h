@@ -68,9 +68,10 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
     }
 
 /* ---- Tapes ----
- * A step is four words: its kind and, above 8 bits, its slot; then a, b and c. One of no kind follows the last. A fixed number of
- * workers share the batch, and each has `slots` slots in the workspace: side by side on the host,
- * and interleaved on a GPU so that a warp's accesses coalesce. */
+ * A step is four words: its kind and, above 8 bits, its slot; then a, b and c. One of no kind
+ * follows the last. A fixed number of workers share the batch, and each has `slots` slots in the
+ * workspace: side by side on the host, and interleaved on a GPU so that a warp's accesses coalesce.
+ */
 
 #define TAPE_PARAMETERS                                                                            \
     BATCH_PARAMETERS, GLOBAL const u32 *RESTRICT tape, i32 steps,                                  \
@@ -101,15 +102,15 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
 
 /* Steps of one kind come in runs, each of which costs one indirect jump. */
 #define RUN(kind, statement)                                                                       \
-    case kind:                                                                              \
+    case kind:                                                                                     \
         do {                                                                                       \
             statement;                                                                             \
             step += 4;                                                                             \
-        } while ((step[0] & 255) == kind);                                                  \
+        } while ((step[0] & 255) == kind);                                                         \
         break;
 #define RUN_OPERATION(name, arity)                                                                 \
-    RUN(STEP_##name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                          \
-                              GET(step[arity > 2 ? 3 : 1]), step[2], &ok)))
+    RUN(STEP_##name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                   \
+                                     GET(step[arity > 2 ? 3 : 1]), step[2], &ok)))
 
 KERNEL(fast, (TAPE_PARAMETERS))
 {
@@ -124,7 +125,8 @@ KERNEL(fast, (TAPE_PARAMETERS))
         for (GLOBAL const u32 *step = tape; step < tape + 4 * (i64)steps;) {
             switch (step[0] & 255) {
                 RUN(STEP_input, PUT(INPUT(step[1])))
-                RUN(STEP_constant, PUT(fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]))))
+                RUN(STEP_constant,
+                    PUT(fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]))))
                 RUN(STEP_output, OUTPUT(step[0] >> 8, GET(step[1])))
 #if !POINT
                 RUN(STEP_guard, fast_guard(GET(step[1]), &ok))
