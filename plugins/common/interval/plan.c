@@ -113,9 +113,11 @@ static sb_plan_step translate(const sb_step *from, const uint32_t *holder, sb_ty
         return (sb_plan_step){SB_PLAN_OUTPUT, {holder[from->a]}, .number = (int32_t)from->to};
     const sb_node *node = from->node;
     sb_plan_step step = {.kind = from->op};
-    const uint32_t slots[] = {from->a, from->b, from->c};
-    for (unsigned k = 0; k < MIN(sb_op_arity(node->op), SB_COUNT(slots)); k++)
-        step.operands[k] = holder[slots[k]];
+    if (sb_op_arity(node->op) > 0) { /* An operand that it lacks is slot 0, and is never read. */
+        step.operands[0] = holder[from->a];
+        step.operands[1] = holder[from->b];
+        step.operands[2] = holder[from->c];
+    }
     if (node->op == SB_OP_INPUT || node->op == SB_OP_POWN)
         step.number = node->op == SB_OP_INPUT ? (int32_t)node->a : (int32_t)node->value;
     if (node->op == SB_OP_CONST) {
