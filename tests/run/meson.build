@@ -2,4 +2,4 @@ sound = static_library('sound', '../../plugins/template/template.c',
   c_args: strict + '-Dsolvebench_backend=sound_backend', dependencies: [abi, libm], pic: true)
 plugins += shared_module('faulty', 'faulty.c', name_prefix: '', link_with: sound, dependencies: abi)
 
-quick_tests += ['report/compare', 'run/check', 'run/faults', 'run/plan', 'run/store']
+quick_tests += ['report/compare', 'run/check', 'run/faults', 'run/plan', 'run/promises', 'run/store']
