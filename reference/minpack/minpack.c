@@ -157,8 +157,7 @@ static void release(void *state)
     g_free(j);
 }
 
-static sb_status create(G_GNUC_UNUSED void *device, const sb_case *spec, void **state,
-                        sb_error *err)
+static sb_status create(void *device, const sb_case *spec, void **state, sb_error *err)
 {
     job *j = g_new(job, 1);
     *j = (job){
@@ -180,6 +179,8 @@ static sb_status create(G_GNUC_UNUSED void *device, const sb_case *spec, void **
         release(j);
         return status;
     }
+    const sb_host *host = device;
+    host->metric(host, "threads", j->threads);
     *state = j;
     return SB_OK;
 }

@@ -9,3 +9,5 @@ quick_tests += ['families/pinv', 'families/pinv-methods']
 slow_tests += ['families/pinv-gpu']
 quick_tests += 'families/ode-verify'
 slow_tests += ['families/ode-methods', 'families/ode-solve']
+quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files']
+slow_tests += ['families/nonlinear-methods']

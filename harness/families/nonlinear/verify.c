@@ -190,9 +190,6 @@ static void measure_iterations(const sb_array *iterations, sb_metrics *metrics)
     sb_metrics_set(metrics, "iterations_max", most);
     if (width > 1 && occupied > 0)
         sb_metrics_set(metrics, "lane_utilisation", sum / occupied);
-    const double flops = sb_metrics_get(metrics, "flops_per_iteration");
-    if (flops > 0)
-        sb_metrics_set(metrics, "flops", flops * sum);
 }
 
 /* The radius within which an answer is proved to have exactly one root, or NaN. */

@@ -30,7 +30,10 @@ typedef struct stage {
 
 /* A row for each of `methods`. */
 static const stage plans[][MOST_STAGES] = {
-    {{NEWTON("bounded_newton"), 100}, {LEVENBERG_MARQUARDT, 0}, {DFSANE, 200}, {NEWTON("pivoted_newton"), 0}},
+    {{NEWTON("bounded_newton"), 100},
+     {LEVENBERG_MARQUARDT, 0},
+     {DFSANE, 200},
+     {NEWTON("pivoted_newton"), 0}},
     {{NEWTON("newton"), 0}},
     {{NEWTON("newton_backtracking"), 0}},
     {{TRUST_REGION, 0}},
@@ -70,7 +73,6 @@ typedef struct state {
     uint32_t unknowns;
     unsigned group;
     size_t slots; /* The most that an interpreted graph needs. */
-    double flops; /* Of an iteration of the first stage, or 0 if that is not known. */
     sb_buffer *start, *parameters, *x, *status, *iterations, *queues, *queued;
 } state;
 
@@ -114,7 +116,8 @@ static void write_elimination(sb_job *job, const sb_graph *jacobian, uint32_t n)
     }
     /* It has one caller. Inlined there, it needs no memory, and the solve waits until the residual
      * has failed its test. */
-    g_string_append(job->source, "FUNCTION void eliminate(TAPE tape, const real *in, real *out)\n{\n");
+    g_string_append(job->source,
+                    "FUNCTION void eliminate(TAPE tape, const real *in, real *out)\n{\n");
     sb_codegen_body(job->source, &elimination->graph, &sb_lane_spelling, job->spec->precision);
     g_string_append(job->source, "}\n");
 }

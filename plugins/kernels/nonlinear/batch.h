@@ -39,13 +39,15 @@ FUNCTION void enqueue(GLOBAL i32 *queue, GLOBAL u32 *length, integer items, mask
         search s;                                                                                  \
         if (!any_lane(valid))                                                                      \
             return;                                                                                \
-        EACH(k) s.x[k] = load(start + k * count + item, valid);                                    \
+        EACH (k)                                                                                   \
+            s.x[k] = load(start + k * count + item, valid);                                        \
         for (int k = N; k < INPUTS; k++)                                                           \
             s.x[k] = load(parameters + (k - N) * count + item, valid);                             \
         search_begin(&s, valid, tolerance, limit);                                                 \
         method(tape, &s);                                                                          \
         const mask unsolved = valid & mask_not(search_end(&s));                                    \
-        EACH(k) store(x + k * count + item, s.x[k], valid);                                        \
+        EACH (k)                                                                                   \
+            store(x + k * count + item, s.x[k], valid);                                            \
         i_store(status + item, s.status, valid);                                                   \
         i_store(iterations + item, s.iterations, valid);                                           \
         if (STAGES > 1)                                                                            \

@@ -12,13 +12,16 @@ FUNCTION void halley(TAPE tape, search *s)
             break;
         for (int k = 0; k < INPUTS; k++)
             along[k] = s->x[k];
-        EACH(k) a[k] = f_and_j[k];
+        EACH (k)
+            a[k] = f_and_j[k];
         lu_factor(f_and_j + N, pivots, LOWER, UPPER);
         lu_solve(f_and_j + N, pivots, LOWER, UPPER, a);
         curvature(tape, along, b);
         lu_solve(f_and_j + N, pivots, LOWER, UPPER, b);
-        EACH(k) move[k] = r_gate(a[k], a[k] / (LIT(0.5) * b[k] - a[k]));
+        EACH (k)
+            move[k] = r_gate(a[k], a[k] / (LIT(0.5) * b[k] - a[k]));
         stop(s, mask_not(all_finite(move)), SINGULAR);
-        EACH(k) s->x[k] = where(s->busy, s->x[k] + move[k], s->x[k]);
+        EACH (k)
+            s->x[k] = where(s->busy, s->x[k] + move[k], s->x[k]);
     }
 }

@@ -1,4 +1,5 @@
-/* Levenberg-Marquardt with geodesic acceleration and bold acceptance (Transtrum and Sethna, 2012). */
+/* Levenberg-Marquardt with geodesic acceleration and bold acceptance (Transtrum and Sethna, 2012).
+ */
 
 #define NORMAL_BAND AT_MOST(N - 1, LOWER + UPPER)
 #define PROBE_LENGTH LIT(0.1)
@@ -26,8 +27,10 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
     const real *j = f + N;
     integer pivots[N];
     real damping = REAL(1);
-    EACH(k) scales[k] = REAL(1e-8);
-    EACH(k) accepted_velocity[k] = REAL(0);
+    EACH (k)
+        scales[k] = REAL(1e-8);
+    EACH (k)
+        accepted_velocity[k] = REAL(0);
     for (i32 done = 0;; done++) {
         linearise(tape, s->x, f);
         if (!goes_on(s, f, done))
@@ -39,25 +42,30 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
 
         probe(tape, s, splat(-PROBE_LENGTH), velocity, trial, trial_f);
         multiply(j, velocity, bend);
-        EACH(k) bend[k] = 2 / PROBE_LENGTH * ((trial_f[k] - f[k]) * (1 / PROBE_LENGTH) + bend[k]);
+        EACH (k)
+            bend[k] = 2 / PROBE_LENGTH * ((trial_f[k] - f[k]) * (1 / PROBE_LENGTH) + bend[k]);
         multiply_transposed(j, bend, acceleration);
         lu_solve(normal, pivots, NORMAL_BAND, NORMAL_BAND, acceleration);
 
         /* So short a step has no curvature to correct, and the difference above is all rounding. */
         const real vv = inner(velocity, velocity);
         const mask straight = le(vv, LIT(1e4) * EPSILON * EPSILON * LIT(1e4) * inner(s->x, s->x));
-        EACH(k) move[k] = velocity[k] + where(straight, REAL(0), LIT(0.5) * acceleration[k]);
+        EACH (k)
+            move[k] = velocity[k] + where(straight, REAL(0), LIT(0.5) * acceleration[k]);
         const mask gentle =
             straight | le(LIT(4) * inner(acceleration, acceleration), LIT(0.75 * 0.75) * vv);
         probe(tape, s, REAL(-1), move, trial, trial_f);
 
-        const real cosine = r_gate(inner(velocity, accepted_velocity),
-                                   LIT(1) / r_sqrt(vv * inner(accepted_velocity, accepted_velocity)));
+        const real cosine =
+            r_gate(inner(velocity, accepted_velocity),
+                   LIT(1) / r_sqrt(vv * inner(accepted_velocity, accepted_velocity)));
         /* A step downhill is always taken, even if it turns back. */
         const real turn = LIT(1) - r_max(cosine, REAL(0)), boldness = turn * turn;
-        const mask accepted = s->busy & gentle & le(boldness * inner(trial_f, trial_f), inner(f, f));
+        const mask accepted =
+            s->busy & gentle & le(boldness * inner(trial_f, trial_f), inner(f, f));
         mask moved = mask_if(0);
-        EACH(k) moved = moved | ne(trial[k], s->x[k]);
+        EACH (k)
+            moved = moved | ne(trial[k], s->x[k]);
         copy_where(accepted, s->x, trial);
         copy_where(accepted, accepted_velocity, velocity);
         damping = where(accepted, r_max(damping * LIT(1.0 / 3), splat(SMALLEST_NORMAL)),

@@ -11,7 +11,8 @@ enum { CORRECTION = N, GROWTH = 2 * N, ELIMINATION_OUTPUTS };
 FUNCTION void eliminate(TAPE tape, const real *x, real *out)
 {
     residual(tape, x, out);
-    EACH(k) out[CORRECTION + k] = REAL(0);
+    EACH (k)
+        out[CORRECTION + k] = REAL(0);
     out[GROWTH] = splat(INFINITY);
 }
 #endif
@@ -23,7 +24,8 @@ OUTLINED void pivoted_correction(TAPE tape, const real *x, real *correction)
     linearise(tape, x, f_and_j);
     lu_factor(f_and_j + N, pivots, LOWER, UPPER);
     lu_solve(f_and_j + N, pivots, LOWER, UPPER, f_and_j);
-    EACH(k) correction[k] = f_and_j[k];
+    EACH (k)
+        correction[k] = f_and_j[k];
 }
 
 /* Redoes the correction with partial pivoting in the lanes where the fixed pivots were poor.
@@ -49,7 +51,8 @@ FUNCTION void newton(TAPE tape, search *s)
         if (!goes_on(s, out, done))
             break;
         secure_correction(tape, s, out);
-        EACH(k) s->x[k] = where(s->busy, s->x[k] - out[CORRECTION + k], s->x[k]);
+        EACH (k)
+            s->x[k] = where(s->busy, s->x[k] - out[CORRECTION + k], s->x[k]);
     }
 }
 
@@ -73,9 +76,11 @@ FUNCTION void bounded_newton(TAPE tape, search *s)
         if (!TRIANGULAR && any_lane(s->busy & gt(square, splat(REACH * REACH)))) {
             const real reach = REACH * r_sqrt(r_max(inner(s->x, s->x), REAL(1)));
             const real cut = r_min(reach / r_sqrt(square), REAL(1));
-            EACH(k) correction[k] *= cut;
+            EACH (k)
+                correction[k] *= cut;
         }
-        EACH(k) s->x[k] = where(s->busy, s->x[k] - correction[k], s->x[k]);
+        EACH (k)
+            s->x[k] = where(s->busy, s->x[k] - correction[k], s->x[k]);
     }
 }
 
@@ -91,7 +96,8 @@ FUNCTION void pivoted_newton(TAPE tape, search *s)
         lu_factor(f_and_j + N, pivots, LOWER, UPPER);
         lu_solve(f_and_j + N, pivots, LOWER, UPPER, f_and_j);
         stop(s, mask_not(all_finite(f_and_j)), SINGULAR);
-        EACH(k) s->x[k] = where(s->busy, s->x[k] - f_and_j[k], s->x[k]);
+        EACH (k)
+            s->x[k] = where(s->busy, s->x[k] - f_and_j[k], s->x[k]);
     }
 }
 
@@ -99,7 +105,8 @@ FUNCTION void pivoted_newton(TAPE tape, search *s)
 FUNCTION real scaled_square(const real *f, real per_unit)
 {
     real scaled[N];
-    EACH(k) scaled[k] = f[k] * per_unit;
+    EACH (k)
+        scaled[k] = f[k] * per_unit;
     return inner(scaled, scaled);
 }
 
@@ -109,8 +116,8 @@ FUNCTION real scaled_square(const real *f, real per_unit)
  * the parabola. */
 FUNCTION real interpolated_minimum(real a, real excess, real earlier_a, real earlier_excess)
 {
-    const real cubic = where(is_finite(earlier_excess), (excess - earlier_excess) / (a - earlier_a),
-                             REAL(0));
+    const real cubic =
+        where(is_finite(earlier_excess), (excess - earlier_excess) / (a - earlier_a), REAL(0));
     const real quadratic = excess - cubic * a;
     const real root = r_sqrt(r_max(quadratic * quadratic + LIT(6) * cubic, REAL(0)));
     return bounded(LIT(2) / (quadratic + root), LIT(0.1) * a, LIT(0.5) * a);

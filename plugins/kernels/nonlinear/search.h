@@ -20,7 +20,9 @@ typedef struct {
 FUNCTION real inner(const real *a, const real *b)
 {
     real sum = a[0] * b[0];
-    EACH(k) if (k > 0) sum += a[k] * b[k];
+    EACH (k)
+        if (k > 0)
+            sum += a[k] * b[k];
     return sum;
 }
 
@@ -28,15 +30,21 @@ FUNCTION real inner(const real *a, const real *b)
 FUNCTION real largest(const real *v)
 {
     real most = r_abs(v[0]), poison = REAL(0);
-    EACH(k) if (k > 0) most = r_max(r_abs(v[k]), most);
-    EACH(k) if (k > 0) poison += v[k] * LIT(0);
+    EACH (k)
+        if (k > 0)
+            most = r_max(r_abs(v[k]), most);
+    EACH (k)
+        if (k > 0)
+            poison += v[k] * LIT(0);
     return N > 1 ? most + poison : most;
 }
 
 FUNCTION mask all_finite(const real *v)
 {
     real sum = v[0];
-    EACH(k) if (k > 0) sum += v[k];
+    EACH (k)
+        if (k > 0)
+            sum += v[k];
     return is_finite(sum);
 }
 
@@ -48,7 +56,8 @@ FUNCTION real bounded(real value, real least, real most)
 
 FUNCTION void copy_where(mask m, real *to, const real *from)
 {
-    EACH(k) to[k] = where(m, from[k], to[k]);
+    EACH (k)
+        to[k] = where(m, from[k], to[k]);
 }
 
 FUNCTION void stop(search *s, mask m, int status)
@@ -74,7 +83,8 @@ FUNCTION int goes_on(search *s, const real *f, i32 done)
 FUNCTION void probe(TAPE tape, const search *s, real factor, const real *direction, real *trial,
                     real *f)
 {
-    EACH(k) trial[k] = s->x[k] + factor * direction[k];
+    EACH (k)
+        trial[k] = s->x[k] + factor * direction[k];
     for (int k = N; k < INPUTS; k++)
         trial[k] = s->x[k];
     residual(tape, trial, f);
@@ -84,8 +94,11 @@ FUNCTION void probe(TAPE tape, const search *s, real factor, const real *directi
 FUNCTION void advance(TAPE tape, search *s, const real *move, real *f, real *change)
 {
     stop(s, mask_not(all_finite(move)), SINGULAR);
-    EACH(k) s->x[k] = where(s->busy, s->x[k] + move[k], s->x[k]);
-    EACH(k) change[k] = f[k];
+    EACH (k)
+        s->x[k] = where(s->busy, s->x[k] + move[k], s->x[k]);
+    EACH (k)
+        change[k] = f[k];
     residual(tape, s->x, f);
-    EACH(k) change[k] = f[k] - change[k];
+    EACH (k)
+        change[k] = f[k] - change[k];
 }

@@ -14,8 +14,10 @@ FUNCTION void broyden_update(real *move, const real *hf, const real *v, const re
                              const real *change, real *u)
 {
     const real factor = LIT(-1) / inner(v, change), vf = inner(v, f);
-    EACH(k) u[k] = factor * hf[k];
-    EACH(k) move[k] = -hf[k] - u[k] * vf;
+    EACH (k)
+        u[k] = factor * hf[k];
+    EACH (k)
+        move[k] = -hf[k] - u[k] * vf;
 }
 
 FUNCTION void broyden(TAPE tape, search *s)
@@ -23,15 +25,24 @@ FUNCTION void broyden(TAPE tape, search *s)
     real h[N * N], f[N], move[N], change[N], hf[N], u[N], v[N];
     residual(tape, s->x, f);
     const real diagonal = first_inverse(s->x, f);
-    EACH(i) EACH(k) h[i * N + k] = i == k ? diagonal : REAL(0);
-    EACH(k) move[k] = -diagonal * f[k];
+    EACH (i)
+        EACH (k)
+            h[i * N + k] = i == k ? diagonal : REAL(0);
+    EACH (k)
+        move[k] = -diagonal * f[k];
     for (i32 done = 0; goes_on(s, f, done); done++) {
         advance(tape, s, move, f, change);
-        EACH(k) v[k] = REAL(0);
-        EACH(i) hf[i] = inner(h + i * N, f);
-        EACH(i) EACH(k) v[k] += move[i] * h[i * N + k];
+        EACH (k)
+            v[k] = REAL(0);
+        EACH (i)
+            hf[i] = inner(h + i * N, f);
+        EACH (i)
+            EACH (k)
+                v[k] += move[i] * h[i * N + k];
         broyden_update(move, hf, v, f, change, u);
-        EACH(i) EACH(k) h[i * N + k] += u[i] * v[k];
+        EACH (i)
+            EACH (k)
+                h[i * N + k] += u[i] * v[k];
     }
 }
 
@@ -45,26 +56,34 @@ FUNCTION void limited_broyden(TAPE tape, search *s)
     const real diagonal = first_inverse(s->x, f);
     for (i32 done = 0; goes_on(s, f, done); done++) {
         const int pairs = done < PAIRS ? done : PAIRS, newest = done % PAIRS;
-        EACH(k) move[k] = -diagonal * f[k];
+        EACH (k)
+            move[k] = -diagonal * f[k];
         for (int i = 0; i < pairs; i++) {
             const real vf = inner(vs + i * N, f);
-            EACH(k) move[k] -= us[i * N + k] * vf;
+            EACH (k)
+                move[k] -= us[i * N + k] * vf;
         }
         advance(tape, s, move, f, change);
 
         /* The oldest pair leaves first, so that the new H meets the secant condition. */
-        EACH(k) hy[k] = diagonal * change[k];
-        EACH(k) v[k] = diagonal * move[k];
+        EACH (k)
+            hy[k] = diagonal * change[k];
+        EACH (k)
+            v[k] = diagonal * move[k];
         for (int i = 0; i < pairs; i++) {
             if (i == newest)
                 continue;
             const real vy = inner(vs + i * N, change), um = inner(us + i * N, move);
-            EACH(k) hy[k] += us[i * N + k] * vy;
-            EACH(k) v[k] += vs[i * N + k] * um;
+            EACH (k)
+                hy[k] += us[i * N + k] * vy;
+            EACH (k)
+                v[k] += vs[i * N + k] * um;
         }
         const real factor = LIT(1) / inner(v, change);
-        EACH(k) us[newest * N + k] = factor * (move[k] - hy[k]);
-        EACH(k) vs[newest * N + k] = v[k];
+        EACH (k)
+            us[newest * N + k] = factor * (move[k] - hy[k]);
+        EACH (k)
+            vs[newest * N + k] = v[k];
     }
 }
 
@@ -73,14 +92,19 @@ FUNCTION void klement(TAPE tape, search *s)
 {
     real diagonal[N], f[N], move[N], change[N];
     residual(tape, s->x, f);
-    EACH(k) diagonal[k] = REAL(1);
+    EACH (k)
+        diagonal[k] = REAL(1);
     for (i32 done = 0; goes_on(s, f, done); done++) {
-        EACH(k) move[k] = -f[k] / diagonal[k];
+        EACH (k)
+            move[k] = -f[k] / diagonal[k];
         advance(tape, s, move, f, change);
         mask singular = mask_if(0);
-        EACH(k) diagonal[k] = where(eq(move[k], REAL(0)), diagonal[k], change[k] / move[k]);
-        EACH(k) singular = singular | eq(diagonal[k], REAL(0));
-        EACH(k) diagonal[k] = where(singular, REAL(1), diagonal[k]);
+        EACH (k)
+            diagonal[k] = where(eq(move[k], REAL(0)), diagonal[k], change[k] / move[k]);
+        EACH (k)
+            singular = singular | eq(diagonal[k], REAL(0));
+        EACH (k)
+            diagonal[k] = where(singular, REAL(1), diagonal[k]);
     }
 }
 
@@ -125,10 +149,13 @@ FUNCTION void dfsane(TAPE tape, search *s)
         UNROLL for (int i = 1; i < HISTORY; i++) worst = r_max(history[i], worst);
         const scalar count = (scalar)(done + 1);
         sigma = r_copysign(bounded(r_abs(sigma), REAL(1e-10), REAL(1e10)), sigma);
-        EACH(k) d[k] = -sigma * f[k];
-        EACH(k) change[k] = f[k];
+        EACH (k)
+            d[k] = -sigma * f[k];
+        EACH (k)
+            change[k] = f[k];
         const real taken = search_both_ways(tape, s, d, f, worst + first_merit / (count * count));
-        EACH(k) change[k] = f[k] - change[k];
+        EACH (k)
+            change[k] = f[k] - change[k];
         sigma = taken * inner(d, d) / inner(d, change);
         UNROLL for (int i = HISTORY - 1; i > 0; i--) history[i] = history[i - 1];
         history[0] = inner(f, f);

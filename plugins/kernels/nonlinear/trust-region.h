@@ -19,8 +19,8 @@ FUNCTION dogleg choose_dogleg(const real *correction, mask regular, const real *
     const mask whole = regular & le(nn, radius * radius), inside = gt(room, REAL(0));
     dogleg leg;
     leg.newton = where(whole, REAL(1), where(regular & inside & is_finite(t), t, REAL(0)));
-    leg.descent = where(whole, REAL(0),
-                        where(inside, (LIT(1) - leg.newton) * cauchy, radius / r_sqrt(gg)));
+    leg.descent =
+        where(whole, REAL(0), where(inside, (LIT(1) - leg.newton) * cauchy, radius / r_sqrt(gg)));
     return leg;
 }
 
@@ -44,15 +44,20 @@ FUNCTION void trust_region(TAPE tape, search *s)
             break;
         multiply_transposed(j, f, g);
         multiply(j, g, jg);
-        EACH(k) correction[k] = f[k];
+        EACH (k)
+            correction[k] = f[k];
         lu_factor(j, pivots, LOWER, UPPER);
         lu_solve(j, pivots, LOWER, UPPER, correction);
         const mask regular = all_finite(correction);
-        EACH(k) correction[k] = where(regular, correction[k], REAL(0));
+        EACH (k)
+            correction[k] = where(regular, correction[k], REAL(0));
 
-        const dogleg leg = choose_dogleg(correction, regular, g, inner(g, g) / inner(jg, jg), radius);
-        EACH(k) move[k] = leg.newton * correction[k] + leg.descent * g[k];
-        EACH(k) model[k] = leg.newton * f[k] + leg.descent * jg[k];
+        const dogleg leg =
+            choose_dogleg(correction, regular, g, inner(g, g) / inner(jg, jg), radius);
+        EACH (k)
+            move[k] = leg.newton * correction[k] + leg.descent * g[k];
+        EACH (k)
+            model[k] = leg.newton * f[k] + leg.descent * jg[k];
         stop(s, mask_not(all_finite(move)), SINGULAR);
         probe(tape, s, REAL(-1), move, trial, trial_f);
         const real predicted = LIT(2) * inner(f, model) - inner(model, model);
