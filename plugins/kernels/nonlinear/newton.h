@@ -101,7 +101,7 @@ FUNCTION void pivoted_newton(TAPE tape, search *s)
     }
 }
 
-/* |f|^2 in units of `unit` squared, so that it does not overflow. */
+/* |f|^2 after scaling f, so that it does not overflow. */
 FUNCTION real scaled_square(const real *f, real per_unit)
 {
     real scaled[N];
