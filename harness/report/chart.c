@@ -12,7 +12,7 @@ enum { LONGEST_LABEL = 60 };
 typedef struct sheet {
     GString *labels, *data;
     guint panels, curves, ticks;
-    GHashTable *variants; /* A series keeps its marker in every panel. */
+    GHashTable *variants; /* A series keeps its marker in every panel of a chart. */
     bool cut;
 } sheet;
 
@@ -230,6 +230,7 @@ static void add_chart(sheet *out, const sb_section *chart, const sb_results *res
             (sb_section_get(chart, "x") == NULL || isfinite(number(chart, "x", row))))
             g_array_append_vals(rows, row, 1);
     }
+    g_hash_table_remove_all(out->variants);
     g_autoptr(GPtrArray) panels = sb_rows_group(rows, sb_section_get(chart, "panel"));
     for (guint i = 0; i < panels->len; i++) {
         if (!worth_drawing(chart, panels->pdata[i]))

@@ -134,6 +134,8 @@ static double own_number(const sb_row *row, const char *field)
         {"time_hi_s", timed * own->time_hi_s},
         {"total_s", timed * own->total_s},
         {"item_s", timed * own->time_s / own->size},
+        {"item_lo_s", timed * own->time_lo_s / own->size},
+        {"item_hi_s", timed * own->time_hi_s / own->size},
         {"speedup", paired * base->time_s / own->time_s},
         {"speedup_lo", paired * base->time_lo_s / own->time_hi_s},
         {"speedup_hi", paired * base->time_hi_s / own->time_lo_s},

@@ -228,6 +228,10 @@ sb_status sb_page_picture(sb_page *page, const sb_figure *figure, const sb_resul
 {
     g_auto(sb_picture) picture = {0};
     SB_TRY(sb_picture_make(figure, results, family, page->folder, &picture, err));
+    if (picture.name == NULL && family == NULL) {
+        sb_notice("%s has no picture: no case has the values that its charts name", figure->name);
+        sb_page_text(page, SB_FAINT, NULL, "No case has the values for a picture.");
+    }
     if (picture.name == NULL)
         return SB_OK;
     const char *title = sb_figure_get(figure, "title");

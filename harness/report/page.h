@@ -38,8 +38,8 @@ void sb_page_summarise(sb_page *page, bool on);
 void sb_page_details(sb_page *page, const char *title);
 void sb_page_details_end(sb_page *page);
 
-/* Draws a figure, or one family's share of it, and shows it on the page with its caption. Adds
- * nothing if it has no data. */
+/* Draws a figure, or one family's share of it, and shows it on the page with its caption. With no
+ * data, a whole figure says so and a family's share adds nothing. */
 sb_status sb_page_picture(sb_page *page, const sb_figure *figure, const sb_results *results,
                           const char *family, sb_error *err);
 

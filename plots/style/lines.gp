@@ -8,7 +8,7 @@ lo = Ymin[p]; low = Ylow[p]; hi = Ymax[p]
 if (reference == reference) {
     lo = least(lo, reference); low = least(low, reference); hi = most(hi, reference)
     set arrow from graph 0, first reference to graph 1, first reference nohead dashtype 2 linecolor rgb faint
-    set label reference_title at graph 0.02, first reference offset 0, 0.6 textcolor rgb faint
+    set label reference_title at graph 0.99, first reference right offset 0, 0.6 textcolor rgb faint
     hi = is_log(unit) && hi == reference ? hi * (hi / low)**0.05 : hi
 }
 load 'axis.gp'

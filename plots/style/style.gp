@@ -31,7 +31,8 @@ hash(b) = sum [i=1:strlen(b)] i * strstrt('abcdefghijklmnopqrstuvwxyz0123456789'
 
 # Curves of one backend differ in marker and dash. Backends start at different markers too.
 array Markers[10] = [7, 5, 9, 13, 11, 6, 4, 8, 12, 2]
-first_marker(b) = b eq 'openmp' ? 0 : b eq 'opencl' ? 1 : b eq 'cuda' ? 2 : b eq 'hip' ? 3 : 4
+first_marker(b) = b eq 'openmp' ? 0 : b eq 'opencl' ? 1 : b eq 'cuda' ? 2 : b eq 'hip' ? 3 : \
+    b eq 'lapack' ? 5 : b eq 'cusolver' ? 6 : 4
 marker(c) = Markers[1 + (first_marker(Backend[c]) + Variant[c]) % |Markers|]
 dash(c) = 1 + Variant[c] % 5
 
@@ -43,6 +44,9 @@ reference = NaN; reference_title = ''
 joined = 1
 is_log(unit) = unit ne 'percent' && unit ne 'plain'
 trimmed(text) = text[strlen(text):*] eq ' ' ? text[1:strlen(text) - 1] : text
-tick_text(v, unit) = unit eq 'seconds' ? (v < 0.999 ? gprintf('%.0s %cs', v * 1.0001) : sprintf('%g s', v)) : \
-    unit eq 'times' ? sprintf('%g×', v) : unit eq 'count' && v >= 1 ? trimmed(gprintf('%.0s%c', v * 1.0001)) : \
+tick_text(v, unit) = \
+    unit eq 'seconds' ? (v < 0.999 ? gprintf('%.0s %cs', v * 1.0001) : sprintf('%g s', v)) : \
+    unit eq 'times' ? sprintf('%g×', v) : \
+    unit eq 'count' && v >= 1 ? trimmed(gprintf('%.0s%c', v * 1.0001)) : \
+    unit eq 'power' && v != 1 ? gprintf('%.0te%T', v * 1.0001) : \
     unit eq 'percent' || unit eq 'share' ? sprintf('%g%%%%', 100 * v) : sprintf('%g', v)

@@ -1,2 +1,2 @@
 quick_tests += ['report/results', 'report/verdicts']
-slow_tests += ['report/pages']
+slow_tests += ['report/figures', 'report/pages']
