@@ -3,6 +3,13 @@ plot_height(p) = 320
 x_title = 'cells'
 y_title = 'speed-up, f32 against f64'; y_unit = 'times'
 reference = 1; reference_title = 'serial'
+
+# A strategy has the same marker and dash in every panel.
+strategies = 'local-elem global-nz shared-nz shared-elem atomic'
+strategy(c) = sum [i=1:words(strategies)] (word(strategies, i) eq Label[c]) * i
+marker(c) = Markers[1 + strategy(c)]
+dash(c) = strategy(c) == 0 ? 1 : 2 + strategy(c) % 4
+
 load 'canvas.gp'
 do for [p=1:panels] { load 'lines.gp' }
 unset multiplot

@@ -1,6 +1,5 @@
 /* `solvebench reproduce` as a user runs it. */
 #include "made-up.h"
-#include "run/suite.h"
 
 static const char *own_figure(const char *script)
 {
@@ -89,9 +88,11 @@ static void every_figure_draws(void **state)
     }
 }
 
-static void check_words(const char *path, char *const *words, const char *listing)
+static void check_words(const char *path, const char *cell, const char *separator,
+                        const char *listing)
 {
-    for (size_t i = 0; words != NULL && words[i] != NULL; i++) {
+    g_auto(GStrv) words = g_strsplit(cell, separator, -1);
+    for (size_t i = 0; words[i] != NULL; i++) {
         const char *word = text_of("%.*s", (int)strcspn(words[i], "="), words[i]);
         if (!g_regex_match_simple(text_of(" %s[] ,]", word), listing, 0, 0))
             fail_msg("%s names '%s', which is not installed", path, word);
@@ -108,15 +109,11 @@ static void the_figures_cases_exist(void **state)
         text_of("%s all threads lanes ", shell("solvebench list problems methods")->out);
     g_auto(GStrv) paths = g_strsplit(shell("ls %s/*/*.csv", source_path("plots"))->out, "\n", -1);
     for (size_t i = 0; paths[i][0] != '\0'; i++) {
-        g_autoptr(GPtrArray) rows = NULL;
-        sb_error err;
-        assert_int_equal(sb_suite_read(paths[i], &rows, &err), SB_OK);
-        for (guint j = 0; j < rows->len; j++) {
-            const sb_selection *row = rows->pdata[j];
-            check_words(paths[i], row->what, listing);
-            check_words(paths[i], row->methods, listing);
-            check_words(paths[i], row->options, listing);
-        }
+        static const char *const columns[] = {"what", "method", "options", NULL};
+        const char *csv = file_text(paths[i]);
+        for (size_t row = 0; row < csv_rows(csv); row++)
+            for (size_t j = 0; columns[j] != NULL; j++)
+                check_words(paths[i], csv_cell(csv, row, columns[j]), j < 2 ? " " : ";", listing);
     }
 }
 
