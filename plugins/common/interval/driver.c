@@ -123,6 +123,7 @@ static void write_source(sb_job *job)
     s->compiled = form == 0 ? sb_graph_weight(graph) <= largest : form == 1;
     sb_job_metric(job, "tape", !s->compiled);
     sb_plan_make(&s->plan, graph, job->spec->precision, s->point);
+    sb_plan_shorten_lives(&s->plan);
 
     sb_job_define(job, "POINT", s->point);
     sb_job_define(job, "COMPILED", s->compiled);

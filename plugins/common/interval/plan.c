@@ -3,8 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-/* How far ahead the interpreter's schedule looks for steps of one kind. */
-enum { WINDOW = 4096 };
 enum { MANY_READERS = 6 };
 
 const char *sb_plan_name(uint32_t kind)
@@ -158,59 +156,6 @@ void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool 
         if (!(known[at].size <= (shared ? 256 * guard : largest))) {
             plan->steps[plan->count++] = (sb_plan_step){.kind = SB_PLAN_GUARD, .operands = {at}};
             known[at].size = guard;
-        }
-    }
-}
-
-/* An interpreter's time goes on mispredicted jumps, so steps of one kind are gathered into runs. */
-static void gather_runs(sb_plan *plan)
-{
-    const uint32_t waiting = UINT32_MAX;
-    g_autofree uint32_t *moved_to = g_new(uint32_t, plan->count + 1);
-    memset(moved_to, 0xff, plan->count * sizeof *moved_to);
-    sb_plan_step *ordered = g_new(sb_plan_step, plan->count + 1);
-    uint32_t placed = 0;
-    for (uint32_t first = 0; first < plan->count; first++) {
-        if (moved_to[first] != waiting)
-            continue;
-        const uint32_t kind = plan->steps[first].kind;
-        for (uint32_t i = first; i < MIN(first + WINDOW, plan->count); i++) {
-            if (moved_to[i] != waiting || plan->steps[i].kind != kind)
-                continue;
-            sb_plan_step step = plan->steps[i];
-            bool ready = true;
-            for (unsigned k = 0; k < sb_plan_arity(kind); k++) {
-                step.operands[k] = moved_to[step.operands[k]];
-                ready = ready && step.operands[k] != waiting;
-            }
-            if (ready) {
-                moved_to[i] = placed;
-                ordered[placed++] = step;
-            }
-        }
-    }
-    g_free(plan->steps);
-    plan->steps = ordered;
-}
-
-void sb_plan_arrange(sb_plan *plan, bool in_runs)
-{
-    if (in_runs)
-        gather_runs(plan);
-    /* Backwards, a result takes a slot at its last use and gives it back where it is made. */
-    g_autofree bool *placed = g_new0(bool, plan->count + 1);
-    g_autofree uint32_t *spare = g_new(uint32_t, plan->count + 1);
-    uint32_t spare_count = 0;
-    for (uint32_t i = plan->count; i-- > 0;) {
-        const sb_plan_step *step = &plan->steps[i];
-        if (placed[i])
-            spare[spare_count++] = step->slot;
-        for (unsigned k = 0; k < sb_plan_arity(step->kind); k++) {
-            const uint32_t operand = step->operands[k];
-            if (!placed[operand])
-                plan->steps[operand].slot =
-                    spare_count > 0 ? spare[--spare_count] : plan->slot_count++;
-            placed[operand] = true;
         }
     }
 }

@@ -35,6 +35,8 @@ double sb_plan_guard(sb_type precision);
 
 /* With `point`, the steps are for plain floating point. */
 void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool point);
+/* Reorders the steps so that they need fewer registers or slots. */
+void sb_plan_shorten_lives(sb_plan *plan);
 /* Gives the steps slots. With `in_runs` it first gathers them by kind, which suits a CPU. */
 void sb_plan_arrange(sb_plan *plan, bool in_runs);
 
