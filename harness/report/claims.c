@@ -101,13 +101,11 @@ static bool judge_group(const sb_section *check, const GArray *rows, GString *me
 /* A claim is reproduced if one group bears it out, and is not testable if there is no group. */
 static sb_ruling judge_check(const sb_section *check, const sb_results *results, GString *measured)
 {
-    /* A right answer with nothing to be compared with tests nothing. */
     g_autoptr(GArray) all = sb_query_rows(results, &check->query);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(sb_row));
     for (guint i = 0; i < all->len; i++) {
         const sb_row *row = sb_rows_at(all, i);
-        if (check->query.baseline == NULL || row->baseline != NULL ||
-            !sb_result_trusted(row->result))
+        if (check->query.baseline == NULL || !sb_row_lacks_baseline(row))
             g_array_append_vals(rows, row, 1);
     }
     const char *per = sb_section_get(check, "per");

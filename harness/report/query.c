@@ -143,7 +143,8 @@ static void keep_fastest(GArray *rows, const char *pattern)
         g_array_append_vals(rows, sb_rows_fastest(groups->pdata[i]), 1);
 }
 
-static void keep_largest(GArray *rows, const char *pattern)
+/* Where baselines are wanted, a size at which none ran does not count. */
+static void keep_largest(GArray *rows, const char *pattern, bool paired)
 {
     g_autoptr(GPtrArray) groups = sb_rows_group(rows, pattern);
     g_array_set_size(rows, 0);
@@ -151,9 +152,10 @@ static void keep_largest(GArray *rows, const char *pattern)
         const GArray *group = groups->pdata[i];
         double most = 0;
         for (guint j = 0; j < group->len; j++)
-            most = fmax(most, sb_rows_at(group, j)->result->size);
+            if (!paired || !sb_row_lacks_baseline(sb_rows_at(group, j)))
+                most = fmax(most, sb_rows_at(group, j)->result->size);
         for (guint j = 0; j < group->len; j++)
-            if (!(sb_rows_at(group, j)->result->size < most))
+            if (sb_rows_at(group, j)->result->size == most)
                 g_array_append_vals(rows, sb_rows_at(group, j), 1);
     }
 }
@@ -286,10 +288,10 @@ GArray *sb_query_rows(const sb_results *results, const sb_query *query)
         if (row.result->outcome != SB_UNSUPPORTED && filter_holds(filter, &row))
             g_array_append_val(alone, row);
     }
-    if (query->largest != NULL)
-        keep_largest(alone, query->largest);
     GArray *rows =
         query->baseline != NULL ? with_baselines(results, query, alone) : g_array_ref(alone);
+    if (query->largest != NULL)
+        keep_largest(rows, query->largest, query->baseline != NULL);
     if (query->fastest != NULL)
         keep_fastest(rows, query->fastest);
     return rows;

@@ -29,6 +29,12 @@ GPtrArray *sb_rows_group(const GArray *rows, const char *pattern);
 /* The row with the least time, preferring ranked and then trusted cases. `rows` is not empty. */
 const sb_row *sb_rows_fastest(const GArray *rows);
 
+/* A right answer with nothing to be compared with, which says nothing about a speed-up. */
+static inline bool sb_row_lacks_baseline(const sb_row *row)
+{
+    return row->baseline == NULL && sb_result_trusted(row->result);
+}
+
 static inline const sb_row *sb_rows_at(const GArray *rows, size_t index)
 {
     return &g_array_index(rows, sb_row, index);

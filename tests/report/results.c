@@ -147,6 +147,21 @@ static void no_speedup_crosses_runs(void **state)
     assert_null(sb_rows_at(rows, 0)->baseline);
 }
 
+static void the_largest_size_is_one_that_has_a_baseline(void **state)
+{
+    (void)state;
+    g_autoptr(sb_results) results =
+        read_runs(make_up(scratch_path("a"), "m",
+                          ROWS(ROW("f/p/x/cuda/f64/4/", 1), ROW("f/p/x/cuda/f64/8/", 1),
+                               ROW("f/p/x/cuda/f64/16/", 1), ROW("f/p/y/gsl/f64/4/", 9),
+                               ROW("f/p/y/gsl/f64/8/", 9))),
+                  NULL);
+    g_autoptr(GArray) rows = sb_query_rows(
+        results, &(sb_query){.cases = "gpu=1", .baseline = "peer=1", .largest = "{problem}"});
+    assert_int_equal(rows->len, 1);
+    assert_near(sb_rows_at(rows, 0)->result->size, 8, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_baseline_did_the_same_work),
         cmocka_unit_test(the_most_alike_baseline_is_taken),
         cmocka_unit_test(no_speedup_crosses_runs),
+        cmocka_unit_test(the_largest_size_is_one_that_has_a_baseline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
