@@ -17,6 +17,11 @@ enum { CONSTANTS, RHS, JACOBIAN, FUNCTIONS };
  * msbdf does not. At the same tolerances its answers fail the check. */
 static const double MSBDF_TIGHTENING = 0.05;
 
+/* Of the Jacobian, whose column 0 is the derivative by t. */
+typedef struct entry {
+    uint32_t row, column;
+} entry;
+
 typedef struct job {
     const sb_case *spec;
     const gsl_odeiv2_step_type *stepper;
@@ -24,6 +29,8 @@ typedef struct job {
     unsigned threads;
     sb_peer_code *code;
     sb_peer_function *functions[FUNCTIONS];
+    entry *entries; /* The non-zero ones, which are the outputs of the compiled Jacobian. */
+    uint32_t entry_count;
     double rtol, atol, fixed_step;
     int32_t max_steps;
     const double *start, *values, *first_step, *times, *amounts;
@@ -81,9 +88,11 @@ static int jacobian(double t, const double *y, double *dfdy, double *dfdt, void 
     const solver *s = context;
     set_arguments(s, t, y);
     s->job->functions[JACOBIAN](s->in, s->scratch);
-    for (size_t i = 0; i < s->n; i++) {
-        dfdt[i] = s->scratch[i * (s->n + 1)];
-        memcpy(dfdy + i * s->n, s->scratch + i * (s->n + 1) + 1, s->n * sizeof(double));
+    memset(dfdt, 0, s->n * sizeof *dfdt);
+    memset(dfdy, 0, s->n * s->n * sizeof *dfdy);
+    for (size_t k = 0; k < s->job->entry_count; k++) {
+        const entry at = s->job->entries[k];
+        *(at.column == 0 ? &dfdt[at.row] : &dfdy[at.row * s->n + at.column - 1]) = s->scratch[k];
     }
     return GSL_SUCCESS;
 }
@@ -210,7 +219,20 @@ static sb_status compile(job *j, sb_error *err)
     const bool implicit = j->stepper == gsl_odeiv2_step_msbdf;
     g_autoptr(sb_ode_split) split = sb_ode_split_new(
         sb_case_graph(j->spec, "rhs"), implicit ? sb_case_graph(j->spec, "jacobian") : NULL);
-    const sb_graph *const graphs[FUNCTIONS] = {&split->constants, &split->rhs, &split->jacobian};
+    sb_graph packed = split->jacobian;
+    const uint32_t columns = split->rhs.output_count + 1;
+    g_autofree uint32_t *outputs = g_new(uint32_t, packed.output_count);
+    j->entries = g_new(entry, packed.output_count);
+    for (uint32_t i = 0; i < packed.output_count; i++) {
+        if (packed.outputs[i] != SB_ZERO_NODE) {
+            outputs[j->entry_count] = packed.outputs[i];
+            j->entries[j->entry_count++] = (entry){i / columns, i % columns};
+        }
+    }
+    packed.outputs = outputs;
+    packed.output_count = j->entry_count;
+
+    const sb_graph *const graphs[FUNCTIONS] = {&split->constants, &split->rhs, &packed};
     j->states = split->rhs.output_count;
     j->parameters = split->constants.input_count;
     j->arguments = split->rhs.input_count;
@@ -243,8 +265,10 @@ static sb_status create(void *device, const sb_case *spec, void **created, sb_er
         status = choose_stepper(&j, err);
     if (status == SB_OK)
         status = compile(&j, err);
-    if (status != SB_OK)
+    if (status != SB_OK) {
+        g_free(j.entries);
         return status;
+    }
     host->metric(host, "threads", j.threads);
     *created = g_memdup2(&j, sizeof j);
     return SB_OK;
@@ -268,6 +292,7 @@ static void release(void *handle)
 {
     job *j = handle;
     sb_peer_code_free(j->code);
+    g_free(j->entries);
     g_free(j);
 }
 

@@ -105,8 +105,9 @@ static void define_fill(sb_job *job, const sb_graph *jacobian, size_t n)
         }
     }
     g_string_append(job->source, "CONSTANT u8 filled[] = {");
-    for (size_t i = 0; i < n * n; i++)
-        g_string_append_printf(job->source, "%s%d,", i % n == 0 ? "\n    " : "", filled[i]);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < n; j++)
+            g_string_append_printf(job->source, "%s%d,", j == 0 ? "\n    " : "", filled[i * n + j]);
     g_string_append(job->source, "\n};\n");
 }
 

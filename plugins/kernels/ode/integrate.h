@@ -25,6 +25,13 @@ typedef u32 lane_set;
 /* Writing a whole vector spares the next load of it a failed store forwarding. */
 #define SET_LANE(x, lane, value) x = where(only_lane(lane), splat(value), x)
 
+/* Since Volta, NVIDIA's threads need not meet again after a branch. A vote makes them. */
+#ifdef __CUDA_ARCH__
+#define any_in_warp(x) __any_sync(0xffffffffu, x)
+#else
+#define any_in_warp(x) (x)
+#endif
+
 #define NO_TASK (-1)
 #define UNDER_WAY (-1)
 
@@ -229,9 +236,11 @@ KERNEL(integrate,
                 alive ^= serve_vector(tape, &b, limits, &from, &s[v], &at[shift], lanes) << shift;
                 due ^= lanes << shift;
             } while (VECTORS > 1 && due);
-            if (!alive)
-                break;
         }
+        if (!any_in_warp(alive))
+            break;
+        if (!alive)
+            continue;
         do {
             attempt_steps(tape, s, limits);
             running = 0;
