@@ -6,7 +6,7 @@
 
 #include <solvebench/nonlinear.h>
 
-enum { MOST_STAGES = 4, LARGEST_ELIMINATION = 2500 };
+enum { MOST_STAGES = 4, LARGEST_ELIMINATION = 2500, MOST_COMPILED_OUTPUTS = 33 * 32 };
 
 /* A work item's arrays are private. A GPU allows a thread 512 KiB of those, and on the host's
  * processor a whole vector or work-group shares one thread's stack. */
@@ -81,7 +81,10 @@ typedef struct state {
 static void write_graph(sb_job *job, const char *name, const sb_graph *graph)
 {
     state *s = job->state;
-    if (!sb_job_graph(job, name, graph))
+    /* Thousands of stores compile slowly, and the factorisation that follows hides the tape. */
+    if (graph->output_count > MOST_COMPILED_OUTPUTS)
+        sb_job_graph_as(job, name, graph, true);
+    else if (!sb_job_graph(job, name, graph))
         return;
     g_autoptr(sb_tape) tape = sb_tape_new(graph);
     s->slots = MAX(s->slots, tape->slot_count);
@@ -185,7 +188,7 @@ static void write_source(sb_job *job)
     sb_job_define(job, "SINGULAR", SB_NONLINEAR_SINGULAR);
     sb_job_define(job, "NOT_FINITE", SB_NONLINEAR_NOT_FINITE);
     sb_job_define(job, "STALLED", SB_NONLINEAR_STALLED);
-    write_graph(job, "residual", residual);
+    write_graph(job, "residual_graph", residual);
     sb_job_include(job, "nonlinear/search.h");
     if (needs & JACOBIAN)
         write_jacobian(job, jacobian, s->unknowns);

@@ -1,11 +1,21 @@
 /* What every method shares. The driver has defined N, the unknowns; INPUTS, those and the
- * parameters; the statuses; and the function `residual`. */
+ * parameters; the statuses; and the function `residual_graph`. */
 
 /* Small vectors are unrolled so that they stay in registers. Large ones compile sooner as loops. */
 #if N <= 32
 #define EACH(k) UNROLL for (int k = 0; k < N; k++)
 #else
 #define EACH(k) NO_UNROLL for (int k = 0; k < N; k++)
+#endif
+
+/* A program has up to six calls, and a large system gains nothing from a copy at each. */
+#if N <= 16
+#define residual residual_graph
+#else
+OUTLINED void residual(TAPE tape, const real *x, real *f)
+{
+    residual_graph(tape, x, f);
+}
 #endif
 
 /* A method moves x in the busy lanes, and leaves the others alone. */
