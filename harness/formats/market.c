@@ -75,6 +75,8 @@ static sb_status read_keyword(reader *r, size_t word, const char *noun, const ch
 static sb_status read_banner(reader *r)
 {
     SB_TRY(next_line(r, true));
+    if (r->word_count > 5 && r->words[0][0] == '%')
+        return FAIL(r, "'%.60s' follows the banner; each line must end in LF or CRLF", r->words[5]);
     if (r->word_count != 5 || g_ascii_strcasecmp(r->words[0], "%%MatrixMarket") != 0)
         return FAIL(r,
                     "expected a banner such as '%%%%MatrixMarket matrix coordinate real general'");

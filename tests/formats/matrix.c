@@ -74,6 +74,7 @@ static void market_names_the_line_and_the_cause(G_GNUC_UNUSED void **state)
         {BANNER "coordinate real Hermitian\n", "1: the matrix is Hermitian"},
         {BANNER "dense real general\n", "1: the format is 'dense'"},
         {BANNER "array pattern general\n", "1: a pattern needs"},
+        {BANNER "array real general\r1 1\r2\r", "1: '1' follows the banner"},
         {GENERAL, "1: expected the numbers of rows"},
         {GENERAL "-2 2 1\n", "2: the number of rows is '-2'"},
         {GENERAL "% huge\n2000000000 2000000000 1\n1 1 1\n", "3: a dense matrix of 2000000000 x"},

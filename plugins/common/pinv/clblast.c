@@ -61,4 +61,4 @@ static void open_library(sb_dense *dense)
     sb_job_discard(dense->job, zeros);
 }
 
-const sb_blas sb_this_blas = {.least_side = 512, .cuts = 4, .open = open_library, .gemm = gemm};
+const sb_blas sb_this_blas = {.least_side = 1024, .cuts = 4, .open = open_library, .gemm = gemm};

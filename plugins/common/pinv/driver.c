@@ -5,6 +5,9 @@
 
 /* Scaling by a power of two changes no digit, so within this range it is left out. */
 enum { HARMLESS_EXPONENT = 10 };
+/* A run is hundreds of short steps, so a thread needs about a millisecond of work to pay for their
+ * barriers. The certificate costs as much as PROBING_WORK more columns. */
+enum { WORK_PER_THREAD = 1 << 24, PROBING_WORK = 100 };
 
 #define BOTH (SB_F64 | SB_F32)
 #define ROBUST_SUMMARY "CholeskyQR, pivoted if need be, and an SVD if that fails its certificate"
@@ -24,6 +27,8 @@ static void write_source(sb_job *job)
     s->wide = a->rows < a->cols;
     s->m = MAX(a->rows, a->cols);
     s->n = MIN(a->rows, a->cols);
+    const double work = (double)s->m * (double)s->n * (double)(s->n + PROBING_WORK);
+    job->threads = (unsigned)fmax(1, fmin(job->threads, work / WORK_PER_THREAD));
     sb_dense_source(&s->dense, job);
     sb_factor_source(&s->dense);
     s->cutoff = sb_case_setting(job->spec, "cutoff", (double)s->m * s->dense.epsilon);

@@ -88,7 +88,7 @@ static size_t strip_of(const sb_dense *dense, size_t length, bool triangular)
     size_t strip = triangular ? pieces(length, STRIPS) : length;
     if (sb_this_blas.cuts > 0)
         strip = pieces(MAX(length, dense->order), sb_this_blas.cuts);
-    return pieces(strip, LEAST_STRIP) * LEAST_STRIP;
+    return MAX(pieces(strip, dense->leaf) * dense->leaf, LEAST_STRIP);
 }
 
 static void multiply_in_strips(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,
