@@ -6,7 +6,7 @@
 
 #include <solvebench/nonlinear.h>
 
-enum { MOST_STAGES = 4, LARGEST_ELIMINATION = 2500, MOST_COMPILED_OUTPUTS = 33 * 32 };
+enum { MOST_STAGES = 5, LARGEST_ELIMINATION = 2500, MOST_COMPILED_OUTPUTS = 33 * 32 };
 
 /* A work item's arrays are private. A GPU allows a thread 512 KiB of those, and on the host's
  * processor a whole vector or work-group shares one thread's stack. */
@@ -33,7 +33,8 @@ static const stage plans[][MOST_STAGES] = {
     {{NEWTON("bounded_newton"), 100},
      {LEVENBERG_MARQUARDT, 0},
      {DFSANE, 200},
-     {NEWTON("pivoted_newton"), 0}},
+     {NEWTON("pivoted_newton"), 0},
+     {TRUST_REGION, 0}},
     {{NEWTON("newton"), 0}},
     {{NEWTON("newton_backtracking"), 0}},
     {{TRUST_REGION, 0}},

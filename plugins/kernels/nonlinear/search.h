@@ -8,7 +8,7 @@
 #define EACH(k) NO_UNROLL for (int k = 0; k < N; k++)
 #endif
 
-/* A program has up to six calls, and a large system gains nothing from a copy at each. */
+/* A program has up to seven calls, and a large system gains nothing from a copy at each. */
 #if N <= 16
 #define residual residual_graph
 #else
