@@ -11,9 +11,9 @@
 enum { BITS = 256, BLOCK = 128, LEAST_SAMPLE = 3, POINTS = 3, MOST_PAIRS = 12 };
 
 /* What the checks may cost, in additions at 256 bits; and the screen, in nodes evaluated. */
-#define SAMPLE_BUDGET 5e5
-#define POINT_BUDGET 5e5
-#define THOROUGH_FACTOR 10
+#define SAMPLE_BUDGET 2.5e5
+#define POINT_BUDGET 2.5e5
+#define THOROUGH_FACTOR 20
 #define SCREEN_BUDGET 3e8
 
 typedef struct judge {
