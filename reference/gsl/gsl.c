@@ -14,8 +14,9 @@
 enum { CONSTANTS, RHS, JACOBIAN, FUNCTIONS };
 
 /* The Runge-Kutta pairs advance with a better solution than the one whose error they estimate, and
- * msbdf does not. At the same tolerances its answers fail the check. */
-static const double MSBDF_TIGHTENING = 0.05;
+ * msbdf does not. At the same tolerances its answers fail the check, and by more on a model
+ * that does not damp old errors. */
+static const double STIFF_TIGHTENING = 0.05, NON_STIFF_TIGHTENING = 0.002;
 
 /* Of the Jacobian, whose column 0 is the derivative by t. */
 typedef struct entry {
@@ -205,8 +206,8 @@ static sb_status choose_stepper(job *j, sb_error *err)
     if (implicit && j->fixed_step > 0)
         return sb_fail(err, SB_ERR_UNSUPPORTED, "msbdf takes no fixed step");
     if (implicit) {
-        j->rtol *= MSBDF_TIGHTENING;
-        j->atol *= MSBDF_TIGHTENING;
+        j->rtol *= stiff ? STIFF_TIGHTENING : NON_STIFF_TIGHTENING;
+        j->atol *= stiff ? STIFF_TIGHTENING : NON_STIFF_TIGHTENING;
     }
     j->stepper = implicit                      ? gsl_odeiv2_step_msbdf
                  : strcmp(method, "rkck") == 0 ? gsl_odeiv2_step_rkck
