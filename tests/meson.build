@@ -8,7 +8,7 @@ test_support = declare_dependency(
 
 test_env = environment()
 test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
-test_env.set('ASAN_OPTIONS', 'verify_asan_link_order=0:allocator_may_return_null=1')
+test_env.set('ASAN_OPTIONS', 'verify_asan_link_order=0:allocator_may_return_null=1:intercept_tls_get_addr=0')
 test_env.set('LSAN_OPTIONS',
   'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/leaks.supp')
 test_kwargs = {'env': test_env, 'timeout': 600}
