@@ -109,6 +109,7 @@ static bool find_fan(const sb_fem *fem, const sb_uses *u, int32_t row, fan *f)
 typedef struct tables {
     sb_list slices, links, places, present;
     bool wide;
+    double steps, near_steps;
 } tables;
 
 static void tables_clear(tables *t)
@@ -120,22 +121,34 @@ static void tables_clear(tables *t)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tables, tables_clear)
 
+/* `links` has the step's neighbours and then its cells, which are all below `cell_end`. */
+static bool is_near(const int32_t *links, int64_t size, int32_t cell_end)
+{
+    const int32_t *cells = links + size;
+    for (int64_t lane = 0; lane < size; lane++)
+        if (links[lane] != links[0] + lane || cells[lane] < cells[0] ||
+            cells[lane] >= cells[0] + 2 * size)
+            return false;
+    return cells[0] + 2 * size <= cell_end;
+}
+
 /* Lanes past the last row repeat it, and short fans are padded with their first neighbour. */
 static void add_slice(sb_job *job, const fan *fans, int64_t count, tables *t)
 {
     const sb_fem *fem = &((const sb_assembly *)job->state)->fem;
     const int64_t size = slice_rows(job);
     const int32_t row = fans[0].vertices[0], entry = fem->row_starts[row];
-    int32_t steps = 0, first_cell = INT32_MAX, reach = 0;
+    int32_t steps = 0, first_cell = INT32_MAX, last_cell = 0, last_vertex = 0, near = 0;
     for (const fan *f = fans; f < fans + count; f++) {
         steps = MAX(steps, f->steps);
         for (int step = 0; step < f->steps; step++) {
-            reach = MAX(reach, f->vertices[step] - row);
+            last_vertex = MAX(last_vertex, f->vertices[step]);
+            last_cell = MAX(last_cell, f->cells[step]);
             if (f->cells[step] != NONE)
                 first_cell = MIN(first_cell, f->cells[step]);
         }
     }
-    SB_LIST_ADD(job, &t->slices, sb_list_words(&t->links) / (2 * size), first_cell, entry, reach);
+    const int64_t first_step = sb_list_words(&t->links) / (2 * size);
     int32_t *links = sb_list_extend(job, &t->links, (size_t)(2 * size * steps), sizeof *links);
     uint16_t *places = sb_list_extend(job, &t->places, (size_t)(size * steps), sizeof *places);
     int32_t *present = sb_list_extend(job, &t->present, (size_t)size, sizeof *present);
@@ -152,7 +165,12 @@ static void add_slice(sb_job *job, const fan *fans, int64_t count, tables *t)
             t->wide = t->wide || MAX(ABS(links[0]), links[size]) > INT16_MAX ||
                       (size <= NARROW_SLICE && *places > UINT8_MAX);
         }
+        near |= is_near(links - size, size, step == 0 ? INT32_MAX : fem->cell_count - first_cell)
+                << step;
+        t->near_steps += step > 0 && near >> step;
     }
+    t->steps += steps - 1;
+    SB_LIST_ADD(job, &t->slices, first_step, first_cell, entry, near, last_vertex, last_cell);
 }
 
 /* Halves the width of each item, in place. */
@@ -183,11 +201,14 @@ bool sb_fans_prepare(sb_job *job, sb_fans *fans)
                 return false;
         add_slice(job, slice, count, &t);
     }
-    SB_LIST_ADD(job, &t.slices, sb_list_words(&t.links) / (2 * size), 0, fem->nonzero_count, 0);
+    SB_LIST_ADD(job, &t.slices, sb_list_words(&t.links) / (2 * size), 0, fem->nonzero_count, 0, 0,
+                0);
     if (!t.wide)
         narrow(&t.links, sizeof(int32_t));
     if (!t.wide && size <= NARROW_SLICE)
         narrow(&t.places, sizeof(uint16_t));
+    if (job->traits->kind == SB_KIND_CPU)
+        sb_job_metric(job, "near_share", t.near_steps / t.steps);
     fans->wide = t.wide;
     fans->slices = sb_list_upload(job, &t.slices);
     fans->links = sb_list_upload(job, &t.links);

@@ -1,8 +1,9 @@
 /* row-owner for triangles of order 1. A lane walks once round its vertex, so it loads each
  * neighbour once, and each entry of its row is complete after two steps.
  *
- * A slice is SLICE consecutive rows, and four numbers: the start of its steps, its first cell, its
- * first entry, and its reach. Step s has, with the row fastest:
+ * A slice is SLICE consecutive rows, and a header: the start of its steps, its first cell, its
+ * first entry, a bit for each step that is near (see below), and its highest vertex and cell.
+ * Step s has, with the row fastest:
  *     links[2 s]      a neighbour, counted from the slice's first row;
  *     links[2 s + 1]  the cell between it and the next neighbour, counted from the first cell;
  *     places[s]       the neighbour's entry, counted from the first.
@@ -10,9 +11,11 @@
  * `present` says whether step s has a cell: gaps in a fan and padding have none. Links and places
  * come in two widths. */
 
+#define HEADER 6
+
 typedef struct {
     GLOBAL const u8 *links, *places;
-    int wide;
+    int wide, near;
 } fan_tables;
 
 FUNCTION void read_links(fan_tables t, i64 row, i64 *at)
@@ -21,6 +24,42 @@ FUNCTION void read_links(fan_tables t, i64 row, i64 *at)
         t.wide ? ((GLOBAL const i32 *)t.links)[row * SLICE + lane]
                : ((GLOBAL const short *)t.links)[row * SLICE + lane];
 }
+
+/* In a step that is near, the lanes' neighbours are consecutive and their cells lie within two
+ * vectors, so loads and shuffles do the gathering. The first step always is; on a mesh that is
+ * numbered like a grid, most are. */
+#if LANES > 1 && SB_AVX512
+#define NEAR(t, step) ((t).near >> (step)&1)
+
+FUNCTION i64 first_link(fan_tables t, i64 row)
+{
+    return t.wide ? ((const i32 *)t.links)[row * SLICE] : ((const short *)t.links)[row * SLICE];
+}
+
+FUNCTION void near_points(const scalar *from, real *x)
+{
+    const real a = load_all(from), b = load_all(from + LANES);
+    UNROLL for (int k = 0; k < SPACE; k++)
+    {
+        const integer at = SPACE * lane_ids() + k;
+        x[k] = __builtin_shuffle(a, b, at);
+        if (SPACE == 3)
+            x[k] = where(i_lt(at, i_splat(2 * LANES)), x[k],
+                         __builtin_shuffle(load_all(from + 2 * LANES), at));
+    }
+}
+
+FUNCTION real near_cells(fan_tables t, i64 row, const scalar *values)
+{
+    const i64 first = first_link(t, row);
+    typedef short shorts __attribute__((vector_size(2 * LANES), may_alias));
+    const integer links = t.wide ? i_load((const i32 *)t.links + row * SLICE, SB_ALL)
+                                 : (integer)SB_PICK(pmovsxwq512_mask, pmovsxwd512_mask)(
+                                       ((const shorts *)t.links)[row], (sb_signed){0}, SB_ALL);
+    return __builtin_shuffle(load_all(values + first), load_all(values + first + LANES),
+                             links - (scalar_bits)first);
+}
+#endif
 
 #if ON_CPU
 #define STAGED
@@ -36,10 +75,12 @@ FUNCTION void place(fan_tables t, i64 step, STAGED scalar *stage, real value)
 }
 
 /* The tables from a slice's first step on, for the lanes from `lane` on. */
-FUNCTION fan_tables tables_at(GLOBAL const u8 *links, GLOBAL const u8 *places, int wide, i64 step,
-                              int lane)
+FUNCTION fan_tables tables_at(GLOBAL const u8 *links, GLOBAL const u8 *places, int wide,
+                              GLOBAL const i32 *slice, int lane)
 {
+    const i64 step = slice[0];
     fan_tables t;
+    t.near = slice[3];
     t.links = links + (2 * step * SLICE + lane) * (wide ? 4 : 2);
     t.places = places + (step * SLICE + lane) * (wide || SLICE > NARROW_SLICE ? 2 : 1);
     t.wide = wide;
@@ -53,13 +94,32 @@ typedef struct {
 FUNCTION spoke read_spoke(fan_tables t, int step, GLOBAL const scalar *coordinates,
                           GLOBAL const scalar *source, const real *centre)
 {
-    i64 at[LANES];
-    read_links(t, 2 * step, at);
     spoke s;
-    pick_points(coordinates, at, s.x);
-    s.f = pick(source, at);
+#ifdef NEAR
+    if (NEAR(t, step)) {
+        near_points(coordinates + first_link(t, 2 * step) * SPACE, s.x);
+        s.f = load_all(source + first_link(t, 2 * step));
+    } else
+#endif
+    {
+        i64 at[LANES];
+        read_links(t, 2 * step, at);
+        pick_points(coordinates, at, s.x);
+        s.f = pick(source, at);
+    }
     UNROLL for (int k = 0; k < SPACE; k++) s.x[k] -= centre[k];
     return s;
+}
+
+FUNCTION real read_cells(fan_tables t, int step, GLOBAL const scalar *values)
+{
+#ifdef NEAR
+    if (NEAR(t, step))
+        return near_cells(t, 2 * step + 1, values);
+#endif
+    i64 at[LANES];
+    read_links(t, 2 * step + 1, at);
+    return pick(values, at);
 }
 
 typedef struct {
@@ -70,11 +130,9 @@ typedef struct {
 FUNCTION wedge read_wedge(fan_tables t, int step, GLOBAL const scalar *conductivity,
                           integer present, const spoke *a, const spoke *b, real twice_f)
 {
-    i64 at[LANES];
-    read_links(t, 2 * step + 1, at);
     const mask there = i_ne(present & i_splat(1 << step), i_splat(0));
     const real area = where(there, twice_area(a->x, b->x), REAL(0));
-    const real scale = where(there, pick(conductivity, at) / (area + area), REAL(0));
+    const real scale = where(there, read_cells(t, step, conductivity) / (area + area), REAL(0));
     real rim[SPACE];
     UNROLL for (int k = 0; k < SPACE; k++) rim[k] = b->x[k] - a->x[k];
     wedge w;
@@ -125,14 +183,15 @@ FUNCTION real walk_fans(fan_tables t, int steps, integer present, GLOBAL const s
 
 FUNCTION void assemble_slice(FAN_PARAMETERS, int wide, i64 index, int me, IN_SHARED scalar *stage)
 {
-    GLOBAL const i32 *slice = slices + 4 * index;
+    GLOBAL const i32 *slice = slices + HEADER * index;
     const i64 first = index * SLICE;
     if (first + me < rows)
-        loads[first + me] = walk_fans(
-            tables_at(links, places, wide, slice[0], me), slice[4] - slice[0], present[first + me],
-            coordinates + first * SPACE, conductivity + slice[1], source + first, stage);
+        loads[first + me] =
+            walk_fans(tables_at(links, places, wide, slice, me), slice[HEADER] - slice[0],
+                      present[first + me], coordinates + first * SPACE, conductivity + slice[1],
+                      source + first, stage);
     group_barrier();
-    for (int k = me; k < slice[6] - slice[2]; k += SLICE)
+    for (int k = me; k < slice[HEADER + 2] - slice[2]; k += SLICE)
         stiffness[slice[2] + k] = stage[k];
 }
 
@@ -159,6 +218,28 @@ FUNCTION void stream(scalar *to, real x)
 #endif
 }
 
+#define AHEAD 8
+
+FUNCTION void fetch(const void *from, i64 bytes)
+{
+    for (i64 k = 0; k < bytes; k += 64)
+        __builtin_prefetch((const char *)from + k);
+}
+
+/* A slice's tables, and the fields beyond those of the slices before it. */
+FUNCTION void fetch_ahead(FAN_PARAMETERS, int wide, i64 index)
+{
+    const i32 *slice = slices + HEADER * index;
+    const fan_tables t = tables_at(links, places, wide, slice, 0);
+    fetch(t.links, 8 * 2 * SLICE * (wide ? 4 : 2));
+    fetch(t.places, 8 * SLICE * (wide ? 2 : 1));
+    fetch(coordinates + (i64)slice[4] * SPACE, SPACE * sizeof(real));
+    fetch(source + slice[4], sizeof(real));
+    fetch(conductivity + slice[5], 2 * sizeof(real));
+    __builtin_prefetch(present + index * SLICE);
+    __builtin_prefetch(slice + HEADER * AHEAD);
+}
+
 /* A tile is TILE slices. Its entries are staged as they are aligned in K, and streamed out one
  * slice late, when the stores that made them have left the processor's queue. */
 FUNCTION void assemble_tile(FAN_PARAMETERS, int wide, i64 tile)
@@ -166,15 +247,17 @@ FUNCTION void assemble_tile(FAN_PARAMETERS, int wide, i64 tile)
     real vectors[TILE * SLICE_ENTRIES / LANES + 2];
     const i64 slice_count = (rows + SLICE - 1) / SLICE, begin = tile * TILE;
     const i64 end = begin + TILE < slice_count ? begin + TILE : slice_count;
-    const i64 head = slices[4 * begin + 2], tail = slices[4 * end + 2];
+    const i64 head = slices[HEADER * begin + 2], tail = slices[HEADER * end + 2];
     const i64 base = head / LANES * LANES, body = (head + LANES - 1) / LANES * LANES;
     scalar *stage = (scalar *)vectors;
     i64 done = body;
     for (i64 index = begin; index < end; index++) {
-        const i32 *slice = slices + 4 * index;
+        const i32 *slice = slices + HEADER * index;
         const i64 first = index * SLICE;
+        if (index + AHEAD < slice_count)
+            fetch_ahead(FAN_ARGUMENTS, wide, index + AHEAD);
         const real total =
-            walk_fans(tables_at(links, places, wide, slice[0], 0), slice[4] - slice[0],
+            walk_fans(tables_at(links, places, wide, slice, 0), slice[HEADER] - slice[0],
                       i_load(present + first, mask_if(1)), coordinates + first * SPACE,
                       conductivity + slice[1], source + first, stage + (slice[2] - base));
         if (first + LANES <= rows)
