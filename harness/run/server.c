@@ -6,6 +6,7 @@
 #include "run/wire.h"
 
 #include <math.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct sb_server {
@@ -14,7 +15,7 @@ struct sb_server {
     bool opened;
     void *device;
     GHashTable *jobs; /* By number. */
-    sb_shared_array *eviction;
+    unsigned char *eviction;
     /* Gathered for the next reply. */
     GVariantBuilder metrics, facts;
     GString *printed;
@@ -82,7 +83,7 @@ void sb_server_free(sb_server *server)
     g_variant_builder_clear(&server->metrics);
     g_variant_builder_clear(&server->facts);
     g_string_free(server->printed, TRUE);
-    sb_shared_free(server->eviction);
+    g_aligned_free(server->eviction);
     g_free(server);
 }
 
@@ -99,20 +100,18 @@ static GVariant *describe(const sb_backend *backend)
                          backend->flags, &methods);
 }
 
-/* Reads every line of an array twice the size of the last-level cache. */
-static sb_status evict_host_cache(sb_server *server, sb_error *err)
+/* Reads every line of a buffer twice the size of the last-level cache. */
+static void evict_host_cache(sb_server *server)
 {
+    size_t bytes = 2 * (size_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), 16L << 20);
     if (server->eviction == NULL) {
-        uint64_t bytes = 2 * (uint64_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), 16L << 20);
-        sb_array shape = {.type = SB_F64, .name = "eviction", .rows = 1, .cols = bytes / 8};
-        server->eviction = sb_shared_new(&shape, err);
-        if (server->eviction == NULL)
-            return SB_ERR_MEMORY;
+        server->eviction = g_aligned_alloc(1, bytes, 2 << 20);
+        madvise(server->eviction, bytes, MADV_HUGEPAGE);
+        memset(server->eviction, 1, bytes);
     }
-    const volatile unsigned char *bytes = server->eviction->array.data;
-    for (size_t at = 0; at < sb_array_bytes(&server->eviction->array); at += 64)
-        (void)bytes[at];
-    return SB_OK;
+    const volatile unsigned char *buffer = server->eviction;
+    for (size_t at = 0; at < bytes; at += 64)
+        (void)buffer[at];
 }
 
 /* Calls an optional slot, and adds its duration to *seconds. */
@@ -137,9 +136,10 @@ static sb_status take_sample(sb_server *server, const served_job *job, bool evic
         sb_shared_poison(job->wired->outputs->pdata[i]);
     SB_TRY(timed(backend->clear, job, &untimed_s, err));
     SB_TRY(timed(backend->upload, job, &transfer_s, err));
-    if (evict)
-        SB_TRY(backend->flush_cache != NULL ? backend->flush_cache(job->handle, err)
-                                            : evict_host_cache(server, err));
+    if (evict && backend->flush_cache != NULL)
+        SB_TRY(backend->flush_cache(job->handle, err));
+    else if (evict)
+        evict_host_cache(server);
 
     g_autoptr(GHashTable) waited = sb_waiting_now();
     double device_s = (double)NAN;
