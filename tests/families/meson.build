@@ -11,3 +11,8 @@ quick_tests += 'families/ode-verify'
 slow_tests += ['families/ode-methods', 'families/ode-solve']
 quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files']
 slow_tests += ['families/nonlinear-methods']
+
+plugins += shared_module('fem-faulty', 'fem-faulty.c', name_prefix: '', dependencies: peer_support,
+  link_with: static_library('sound_serial', '../../reference/serial/serial.c', pic: true,
+    c_args: '-Dsolvebench_backend=sound_backend', dependencies: peer_support))
+slow_tests += 'families/fem'

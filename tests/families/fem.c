@@ -1,0 +1,161 @@
+#include "support/support.h"
+
+#define ONCE "--samples 1 --no-roofline"
+
+static const char *all_pass(const char *arguments)
+{
+    const char *folder = run_folder(0, "%s " ONCE, arguments);
+    const char *results = folder_text(folder, "results.csv");
+    assert_true(csv_rows(results) > 0);
+    for (size_t row = 0; row < csv_rows(results); row++)
+        assert_string_equal(csv_cell(results, row, "status"), "pass");
+    return folder;
+}
+
+static void check_meshes(bool public)
+{
+    static const char *const figures[][2] = {
+        {"dimension", "dimension"},   {"vertices", "vertices_used"}, {"cells", "cells"},
+        {"measure", "measure"},       {"nonzeros", "nnz_p1"},        {"trace", "trace_p1"},
+        {"frobenius", "frobenius_p1"}};
+    const char *expected = file_text(source_path("tests/data/meshes/expected.csv"));
+    need_backend("openmp");
+    for (size_t row = 0; row < csv_rows(expected); row++) {
+        const char *name = csv_cell(expected, row, "file");
+        if ((strstr(name, "fem_") != NULL) != public)
+            continue;
+        const char *path = public ? extra_data_path(text_of("meshes/%s", name))
+                                  : source_path(text_of("tests/data/meshes/%s", name));
+        const char *folder = all_pass(text_of("'%s' --backend openmp", path));
+        for (size_t i = 0; i < SB_COUNT(figures); i++) {
+            const double value = csv_number(expected, row, figures[i][1]);
+            assert_near(folder_metric(folder, "fem/", figures[i][0]), value, 1e-12 * value);
+        }
+    }
+}
+
+static void our_meshes_give_the_expected_matrices(G_GNUC_UNUSED void **state)
+{
+    check_meshes(false);
+}
+
+static void public_meshes_give_the_expected_matrices(G_GNUC_UNUSED void **state)
+{
+    check_meshes(true);
+}
+
+static void each_element_converges_and_passes_the_patch_test(G_GNUC_UNUSED void **state)
+{
+    need_backend("serial");
+    for (int k = 0; k < 7; k++) {
+        const int d = k < 5 ? 2 : 3, p = k % 5 + 1, coarse = d == 2 ? 128 : 3072,
+                  fine = d == 2 ? 512 : 10368;
+        const char *options =
+            text_of("--backend serial -P solve=1 -P tolerance=1e-14 -P order=%d", p);
+        const char *folder = all_pass(
+            text_of("%s --size %d,%d %s", d == 2 ? "square" : "cube", coarse, fine, options));
+        const double fall = folder_metric(folder, text_of("/%d/", coarse), "l2_error") /
+                            folder_metric(folder, text_of("/%d/", fine), "l2_error");
+        assert_true(d * log(fall) / log((double)fine / coarse) >= p + 0.75);
+        folder = all_pass(text_of("'%s' --size 162 -P dimension=%d %s",
+                                  source_path("problems/fem/extra/patch.lua"), d, options));
+        assert_near(folder_metric(folder, "fem/", "l2_error"), 0, 1e-12);
+    }
+}
+
+static void one_cell_lost_in_a_million_is_caught(G_GNUC_UNUSED void **state)
+{
+    const char *folder = run_folder(1, "square --size 2^20 --backend '%s' " ONCE,
+                                    build_path("tests/families/fem-faulty.so"));
+    assert_string_equal(csv_cell(folder_text(folder, "results.csv"), 0, "status"), "wrong");
+}
+
+static void the_cpu_strategies_pass(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    all_pass("square --size 3000 --backend openmp --method all --precision f32 -P order=1,3 -P "
+             "threads=3");
+    all_pass("square --size 2^17 --backend openmp -P ordering=random"); /* Wide links. */
+    all_pass("cube --size 500 --backend openmp -P order=2 -P solve=1");
+}
+
+/* Too many cells for a fan, and at order 2 a row too long for offsets of one byte. */
+static void a_wheel_of_many_cells_passes(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    g_autoptr(GString) text =
+        g_string_new("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n101\n101 0 0 0\n");
+    for (int k = 1; k <= 100; k++)
+        g_string_append_printf(text, "%d %f %f 0\n", k, cos(k * G_PI / 50), sin(k * G_PI / 50));
+    g_string_append(text, "$EndNodes\n$Elements\n100\n");
+    for (int k = 1; k <= 100; k++)
+        g_string_append_printf(text, "%d 2 0 101 %d %d\n", k, k, k % 100 + 1);
+    g_string_append(text, "$EndElements\n");
+    all_pass(text_of("'%s' -P order=1,2", scratch_file("wheel.msh", text->str)));
+}
+
+static void solve_writes_the_solution_the_matrix_and_a_grid(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    const char *matrix = scratch_path("k.mtx"), *grid = scratch_path("u.vtu");
+    const char *problem =
+        scratch_file("ramp.lua", text_of("return fem { mesh = '%s', source = 0, boundary = "
+                                         "function(x, y) return x + 2 * y end }",
+                                         source_path("tests/data/meshes/plate_v41_binary.msh")));
+    const ran *r = shell("solvebench solve '%s' --matrix '%s' --vtu '%s'", problem, matrix, grid);
+    assert_exit(r, 0);
+    assert_int_equal(csv_rows(r->out), 190);
+    for (size_t row = 0; row < 190; row += 7)
+        assert_near(csv_number(r->out, row, "u"),
+                    csv_number(r->out, row, "x") + 2 * csv_number(r->out, row, "y"), 1e-8);
+    assert_contains(file_text(matrix), "general\n190 190 1210\n");
+    assert_contains(file_text(grid), "NumberOfPoints=\"190\" NumberOfCells=\"320\"");
+    assert_exit(shell("solvebench solve '%s' -P max_iterations=2", problem), 1);
+    assert_exit(shell("solvebench solve cube -P order=3"), 2);
+    assert_exit(
+        shell("solvebench solve '%s'",
+              scratch_file("cold.lua", "return fem { mesh = 'square', conductivity = -1 }")),
+        2);
+}
+
+static void oclgrind_finds_no_race_and_no_stray_access(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *oclgrind = g_find_program_in_path("oclgrind");
+    if (!oclgrind || !backend_usable("opencl")) {
+        print_message("skipped: it needs oclgrind and the opencl backend\n");
+        skip();
+    }
+    static const char *const cases[] = {"square --size 300",
+                                        "square --size 8 -P order=2",
+                                        "cube --size 48 --method local-elem",
+                                        "square --size 300 --method global-nz",
+                                        "cube --size 162 --method shared-nz",
+                                        "square --size 8 -P order=3 --method shared-elem",
+                                        "square --size 8 -P order=3 --method atomic"};
+    for (size_t i = 0; i < SB_COUNT(cases); i++) {
+        /* Only the second solves: the others would spend their time in the same five kernels. */
+        const ran *r =
+            shell("oclgrind --data-races solvebench run %s -P solve=%d --backend opencl " ONCE
+                  " --out '%s'",
+                  cases[i], i == 1, scratch_path("out"));
+        assert_exit(r, 0);
+        assert_contains(r->out, " pass ");
+        if (strstr(r->err, "Kernel:"))
+            fail_msg("%.2000s", r->err);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(our_meshes_give_the_expected_matrices),
+        cmocka_unit_test(public_meshes_give_the_expected_matrices),
+        cmocka_unit_test(each_element_converges_and_passes_the_patch_test),
+        cmocka_unit_test(one_cell_lost_in_a_million_is_caught),
+        cmocka_unit_test(the_cpu_strategies_pass),
+        cmocka_unit_test(a_wheel_of_many_cells_passes),
+        cmocka_unit_test(solve_writes_the_solution_the_matrix_and_a_grid),
+        cmocka_unit_test(oclgrind_finds_no_race_and_no_stray_access),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
