@@ -65,17 +65,19 @@ GROUP_KERNEL(share_cells, GROUP,
         UNROLL for (int edge = 0; edge < EDGES; edge++) shapes[me][edge] = shape.weights[edge];
         shapes[me][EDGES] = shape.measure;
     }
-    for (int k = me; k < count * NODES; k += GROUP)
-        f[k] = source[cells[(i64)order[base + k / NODES] * NODES + k % NODES]];
+    NO_UNROLL for (int k = me; k < count * NODES; k += GROUP) f[k] =
+        source[cells[(i64)order[base + k / NODES] * NODES + k % NODES]];
     group_barrier();
 
-    for (int k = me; k < count * ENTRIES; k += GROUP) {
+    NO_UNROLL for (int k = me; k < count * ENTRIES; k += GROUP)
+    {
         scalar sum = 0;
         UNROLL for (int edge = 0; edge < EDGES; edge++) sum +=
             shapes[k / ENTRIES][edge] * factors[edge * ENTRIES + k % ENTRIES];
         stiffness[slots[base * ENTRIES + k]] += sum;
     }
-    for (int k = me; k < count * NODES; k += GROUP) {
+    NO_UNROLL for (int k = me; k < count * NODES; k += GROUP)
+    {
         const int cell = k / NODES, i = k % NODES;
         scalar sum = 0;
         for (int j = 0; j < NODES; j++)

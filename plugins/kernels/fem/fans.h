@@ -61,18 +61,20 @@ FUNCTION real near_cells(fan_tables t, i64 row, const scalar *values)
 }
 #endif
 
+FUNCTION u32 place_of(fan_tables t, i64 at)
+{
+    return t.wide || SLICE > NARROW_SLICE ? ((GLOBAL const u16 *)t.places)[at] : t.places[at];
+}
+
+/* A GPU puts a step's entries in their places at once. The CPU keeps them as a vector for now, so
+ * that no long queue of stores waits for the division. */
 #if ON_CPU
 #define STAGED
+#define place(t, step, stage, value) store_all((stage) + (step)*LANES, value)
 #else
 #define STAGED IN_SHARED
+#define place(t, step, stage, value) ((stage)[place_of(t, (step)*SLICE)] = (value))
 #endif
-
-FUNCTION void place(fan_tables t, i64 step, STAGED scalar *stage, real value)
-{
-    UNROLL for (int lane = 0; lane < LANES; lane++)
-        stage[t.wide || SLICE > NARROW_SLICE ? ((GLOBAL const u16 *)t.places)[step * SLICE + lane]
-                                             : t.places[step * SLICE + lane]] = LANE(value, lane);
-}
 
 /* The tables from a slice's first step on, for the lanes from `lane` on. */
 FUNCTION fan_tables tables_at(GLOBAL const u8 *links, GLOBAL const u8 *places, int wide,
@@ -181,25 +183,22 @@ FUNCTION real walk_fans(fan_tables t, int steps, integer present, GLOBAL const s
 
 #if ON_GPU
 
-FUNCTION void assemble_slice(FAN_PARAMETERS, int wide, i64 index, int me, IN_SHARED scalar *stage)
-{
-    GLOBAL const i32 *slice = slices + HEADER * index;
-    const i64 first = index * SLICE;
-    if (first + me < rows)
-        loads[first + me] =
-            walk_fans(tables_at(links, places, wide, slice, me), slice[HEADER] - slice[0],
-                      present[first + me], coordinates + first * SPACE, conductivity + slice[1],
-                      source + first, stage);
-    group_barrier();
-    for (int k = me; k < slice[HEADER + 2] - slice[2]; k += SLICE)
-        stiffness[slice[2] + k] = stage[k];
-}
-
+/* A macro, since Oclgrind cannot run a function with restrict parameters once it is inlined. */
 #define FAN_KERNEL(name, wide)                                                                     \
     GROUP_KERNEL(name, SLICE, (FAN_PARAMETERS))                                                    \
     {                                                                                              \
         SHARED scalar stage[SLICE_ENTRIES];                                                        \
-        assemble_slice(FAN_ARGUMENTS, wide, group_id(), local_id(), stage);                        \
+        GLOBAL const i32 *slice = slices + HEADER * group_id();                                    \
+        const i64 first = group_id() * SLICE;                                                      \
+        const int me = local_id();                                                                 \
+        if (first + me < rows)                                                                     \
+            loads[first + me] =                                                                    \
+                walk_fans(tables_at(links, places, wide, slice, me), slice[HEADER] - slice[0],     \
+                          present[first + me], coordinates + first * SPACE,                        \
+                          conductivity + slice[1], source + first, stage);                         \
+        group_barrier();                                                                           \
+        for (int k = me; k < slice[HEADER + 2] - slice[2]; k += SLICE)                             \
+            stiffness[slice[2] + k] = stage[k];                                                    \
     }
 
 #else
@@ -216,6 +215,16 @@ FUNCTION void stream(scalar *to, real x)
 #else
     store_all(to, x);
 #endif
+}
+
+/* The diagonal goes last, over the padding. */
+FUNCTION void unpack(fan_tables t, int steps, const scalar *RESTRICT kept, scalar *RESTRICT stage)
+{
+    NO_UNROLL for (i64 at = (steps - 1) * LANES; at >= 0; at -= LANES)
+    {
+        UNROLL for (int lane = 0; lane < LANES; lane++)
+            __builtin_memcpy(stage + place_of(t, at + lane), kept + at + lane, sizeof *kept);
+    }
 }
 
 #define AHEAD 8
@@ -240,8 +249,8 @@ FUNCTION void fetch_ahead(FAN_PARAMETERS, int wide, i64 index)
     __builtin_prefetch(slice + HEADER * AHEAD);
 }
 
-/* A tile is TILE slices. Its entries are staged as they are aligned in K, and streamed out one
- * slice late, when the stores that made them have left the processor's queue. */
+/* A tile is TILE slices. Entries are staged, as they are aligned in K, one slice late, and
+ * streamed out after another, when the stores that made them have left the processor's queue. */
 FUNCTION void assemble_tile(FAN_PARAMETERS, int wide, i64 tile)
 {
     real vectors[TILE * SLICE_ENTRIES / LANES + 2];
@@ -250,6 +259,7 @@ FUNCTION void assemble_tile(FAN_PARAMETERS, int wide, i64 tile)
     const i64 head = slices[HEADER * begin + 2], tail = slices[HEADER * end + 2];
     const i64 base = head / LANES * LANES, body = (head + LANES - 1) / LANES * LANES;
     scalar *stage = (scalar *)vectors;
+    real kept[2][SLICE_ENTRIES / LANES];
     i64 done = body;
     for (i64 index = begin; index < end; index++) {
         const i32 *slice = slices + HEADER * index;
@@ -259,14 +269,22 @@ FUNCTION void assemble_tile(FAN_PARAMETERS, int wide, i64 tile)
         const real total =
             walk_fans(tables_at(links, places, wide, slice, 0), slice[HEADER] - slice[0],
                       i_load(present + first, mask_if(1)), coordinates + first * SPACE,
-                      conductivity + slice[1], source + first, stage + (slice[2] - base));
+                      conductivity + slice[1], source + first, (scalar *)kept[index & 1]);
         if (first + LANES <= rows)
             stream(loads + first, total);
         else
             store(loads + first, total, first_lanes(rows - first));
+        if (index == begin)
+            continue;
+        slice -= HEADER;
         for (; done + LANES <= slice[2]; done += LANES)
             stream(stiffness + done, load_all(stage + (done - base)));
+        unpack(tables_at(links, places, wide, slice, 0), slice[HEADER] - slice[0],
+               (scalar *)kept[~index & 1], stage + (slice[2] - base));
     }
+    const i32 *last = slices + HEADER * (end - 1);
+    unpack(tables_at(links, places, wide, last, 0), last[HEADER] - last[0],
+           (scalar *)kept[~end & 1], stage + (last[2] - base));
     for (; done + LANES <= tail; done += LANES)
         stream(stiffness + done, load_all(stage + (done - base)));
     for (i64 k = head; k < body && k < tail; k++)
