@@ -82,6 +82,18 @@ void sb_summary_failures(sb_page *page, const sb_results *results)
             sb_page_text(page, SB_BAD, "Unfinished.", "The run in %s on %s stopped before its end.",
                          run->folder, run->machine);
     }
+    unsigned disturbed = 0;
+    for (guint i = 0; i < results->cases->len; i++) {
+        const sb_result *result = results->cases->pdata[i];
+        disturbed +=
+            result->samples->len > 0 &&
+            2 * sb_metrics_get(result->metrics, "disturbed_samples") >= result->samples->len;
+    }
+    if (disturbed > 0)
+        sb_page_text(page, SB_BAD, "Busy host.",
+                     "Other work lengthened the median time of %u of %u cases, which skews their "
+                     "speed-ups. The metric disturbed_samples shows which.",
+                     disturbed, results->cases->len);
 }
 
 static void add_overview(sb_page *page, const sb_results *results, const GArray *rows)

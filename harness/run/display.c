@@ -69,7 +69,7 @@ static char *duration(double seconds)
 static double ranked_time(const sb_entry *entry)
 {
     sb_result result = sb_entry_result(entry);
-    return sb_result_ranked(&result) ? result.time_s : (double)NAN;
+    return sb_result_ranked(&result) && !sb_entry_disturbed(entry) ? result.time_s : (double)NAN;
 }
 
 /* The speed-up over the fastest peer, among those that were given the same number of threads. */
