@@ -33,3 +33,6 @@ foreach suite, paths : {'slow': slow_tests, 'quick': quick_tests}
       suite: suite, depends: [solvebench, plugins], kwargs: test_kwargs)
   endforeach
 endforeach
+
+# scripts/fuzz links these with libFuzzer. Here they are only kept compiling, and linted.
+static_library('fuzz', 'fuzz/gmsh.c', 'fuzz/market.c', 'fuzz/matrix-csv.c', dependencies: harness)

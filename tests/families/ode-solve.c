@@ -85,8 +85,8 @@ static const edge edges[] = {
      0},
 #define DAILY                                                                                      \
     DECAY                                                                                          \
-        "start = { 10 }, observe = { 1, 25, 49 }, doses = { { time = 0, state = 1, amount = 10 }," \
-        "{ time = 24, state = 1, amount = 10 }, { time = 48, state = 1, amount = 10 } }"
+    "start = { 10 }, observe = { 1, 25, 49 }, doses = { { time = 0, state = 1, amount = 10 },"     \
+    "{ time = 24, state = 1, amount = 10 }, { time = 48, state = 1, amount = 10 } }"
     {DAILY, 0, 1, 20 / G_E, 0},
     {DAILY, 1, 25, 3.6787944, 0},
     {DAILY, 2, 49, 3.6787944, 0},
