@@ -120,8 +120,7 @@ static void solve_writes_the_solution_the_matrix_and_a_grid(G_GNUC_UNUSED void *
 
 static void oclgrind_finds_no_race_and_no_stray_access(G_GNUC_UNUSED void **state)
 {
-    g_autofree char *oclgrind = g_find_program_in_path("oclgrind");
-    if (!oclgrind || !backend_usable("opencl")) {
+    if (shell("command -v oclgrind")->status != 0 || !backend_usable("opencl")) {
         print_message("skipped: it needs oclgrind and the opencl backend\n");
         skip();
     }
