@@ -45,6 +45,39 @@ static void a_mark_a_title_and_letter_case_change_nothing(G_GNUC_UNUSED void **s
     assert_string_equal(notes->str, "dropped 1 repeated cell; dropped 1 node at no cell's corner");
 }
 
+/* Appends big-endian values: i is 4 bytes, z is 8, and x is a double. */
+static void add_big_endian(GString *file, const char *kinds, const double *values)
+{
+    for (; *kinds != '\0'; kinds++, values++) {
+        uint64_t word = (uint64_t)*values;
+        if (*kinds == 'x')
+            memcpy(&word, values, sizeof word);
+        for (int byte = *kinds == 'i' ? 3 : 7; byte >= 0; byte--)
+            g_string_append_c(file, (char)(word >> 8 * byte));
+    }
+}
+
+static void big_endian_parametric_nodes_are_read(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GString) file = g_string_new("$MeshFormat\n4.1 1 8\n");
+    add_big_endian(file, "i", (const double[]){1});
+    g_string_append(file, "\n$EndMeshFormat\n$Nodes\n");
+    add_big_endian(file, "zzzziiizzzz", (const double[]){1, 3, 1, 3, 2, 1, 1, 3, 1, 2, 3});
+    add_big_endian(file, "xxxxxxxxxxxxxxx",
+                   (const double[]){0, 0, 0, 7, 7, 2, 0, 0, 8, 8, 0, 3, 0, 9, 9});
+    g_string_append(file, "\n$EndNodes\n$Elements\n");
+    add_big_endian(file, "zzzziiizzzzz", (const double[]){1, 1, 1, 1, 2, 1, 2, 1, 1, 1, 2, 3});
+    g_string_append(file, "\n$EndElements\n");
+
+    g_autoptr(sb_mesh) mesh = NULL;
+    g_autoptr(GString) notes = g_string_new(NULL);
+    sb_error err;
+    assert_int_equal(sb_gmsh_parse("m", file->str, file->len, &mesh, notes, &err), SB_OK);
+    const double points[] = {0, 0, 0, 2, 0, 0, 0, 3, 0};
+    assert_int_equal(mesh->cell_count, 1);
+    assert_memory_equal(mesh->points, points, sizeof points);
+}
+
 static void cut_files_are_refused_and_damaged_ones_do_no_harm(G_GNUC_UNUSED void **state)
 {
     static const char *const names[] = {"v22_ascii", "v22_binary", "v41_ascii", "v41_binary"};
@@ -71,6 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refusals_name_the_place_and_the_cause),
         cmocka_unit_test(a_mark_a_title_and_letter_case_change_nothing),
+        cmocka_unit_test(big_endian_parametric_nodes_are_read),
         cmocka_unit_test(cut_files_are_refused_and_damaged_ones_do_no_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
