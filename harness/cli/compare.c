@@ -153,8 +153,8 @@ static sb_status compare(const sb_command *command, char **argv, sb_error *err)
     g_autoptr(sb_results) before = NULL;
     g_autoptr(sb_results) after = NULL;
     g_autoptr(GArray) pairs = NULL;
-    SB_TRY(sb_results_read((const char *[]){folders[0], NULL}, &before, err));
-    SB_TRY(sb_results_read((const char *[]){folders[1], NULL}, &after, err));
+    SB_TRY(sb_pairs_read_side(folders[0], &before, err));
+    SB_TRY(sb_pairs_read_side(folders[1], &after, err));
     SB_TRY(match(before, after, across != NULL, backends, &pairs, err));
     sb_pairs_judge(pairs, percent / 100);
     warn_of_differences(pairs, markdown);

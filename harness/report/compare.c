@@ -75,6 +75,13 @@ static estimate estimate_time(const sb_result *result)
     return (estimate){log(sorted[0]), log(sorted[quartile] / sorted[0]) / 2};
 }
 
+/* The log of how much more slowly the host itself ran during the second case, if it did. */
+static double host_slow_down(const sb_result *before, const sb_result *after)
+{
+    return fmax(0, log(sb_metrics_get(after->metrics, "host_pace_s") /
+                       sb_metrics_get(before->metrics, "host_pace_s")));
+}
+
 static sb_change change_of_status(const sb_result *before, const sb_result *after)
 {
     if (after == NULL)
@@ -158,7 +165,8 @@ void sb_pairs_judge(GArray *pairs, double threshold)
             sb_metrics_set(between, backend, noise_between_runs(pairs, backend));
         pair->noise = hypot(pair->noise, sb_metrics_get(between, backend));
         double needed = fmax(log1p(threshold) + sure * pair->noise, sure_among_all * pair->noise);
-        if (pair->log_ratio > needed && !is_disturbed(pair->after))
+        if (pair->log_ratio > needed + host_slow_down(pair->before, pair->after) &&
+            !is_disturbed(pair->after))
             pair->change = SB_CHANGE_SLOWER;
         else if (pair->log_ratio + sure * pair->noise > log1p(threshold) ||
                  is_disturbed(pair->before))

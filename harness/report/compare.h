@@ -33,6 +33,10 @@ typedef struct sb_pair {
     double noise;     /* Its standard deviation. */
 } sb_pair;
 
+/* Reads a run's folder, or a folder of such folders. A case that one machine ran several times
+ * becomes one, with all the samples and the worst status. */
+sb_status sb_pairs_read_side(const char *folder, sb_results **results, sb_error *err);
+
 /* Matches cases by name or, given two backends, the first's cases with the second's. Returns an
  * array of sb_pair that has yet to be judged. */
 GArray *sb_pairs_match(const sb_results *before, const sb_results *after,

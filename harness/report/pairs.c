@@ -1,7 +1,63 @@
 /* Which case of one run answers to which of another. */
 #include "report/compare.h"
 
+#include "base/statistics.h"
+#include "base/text.h"
+
 #include <math.h>
+
+static void pool(sb_result *into, const sb_result *more)
+{
+    into->outcome = MAX(into->outcome, more->outcome);
+    into->solved = fmin(into->solved, more->solved);
+    g_array_append_vals(into->samples, more->samples->data, more->samples->len);
+    if (into->samples->len > 0)
+        into->time_s = sb_summarise((const void *)into->samples->data, into->samples->len).median;
+    sb_metrics_set(into->metrics, "disturbed_samples",
+                   sb_metrics_get(into->metrics, "disturbed_samples") +
+                       sb_metrics_get(more->metrics, "disturbed_samples"));
+    sb_metrics_set(into->metrics, "host_pace_s",
+                   fmin(sb_metrics_get(into->metrics, "host_pace_s"),
+                        sb_metrics_get(more->metrics, "host_pace_s")));
+}
+
+static void pool_repeats(sb_results *results)
+{
+    g_autoptr(GHashTable) firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    guint kept = 0;
+    for (guint i = 0; i < results->cases->len; i++) {
+        sb_result *result = results->cases->pdata[i];
+        g_autofree char *key = g_strjoin("\n", result->run->machine, result->name, NULL);
+        sb_result *first = g_hash_table_lookup(firsts, key);
+        if (first != NULL) {
+            pool(first, result);
+            g_hash_table_remove(result->run->by_name, result->name);
+        } else {
+            g_hash_table_insert(firsts, g_steal_pointer(&key), result);
+            results->cases->pdata[kept++] = result;
+        }
+    }
+    g_ptr_array_set_size(results->cases, (int)kept);
+}
+
+static bool is_run(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "results.csv", NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+sb_status sb_pairs_read_side(const char *folder, sb_results **results, sb_error *err)
+{
+    g_autoptr(GPtrArray) inside = sb_folder_list(folder, "");
+    g_autofree const char **runs = g_new0(const char *, inside->len + 2);
+    runs[0] = folder;
+    for (guint i = 0, count = 0; !is_run(folder) && i < inside->len; i++)
+        if (is_run(inside->pdata[i]))
+            runs[count++] = inside->pdata[i];
+    SB_TRY(sb_results_read(runs, results, err));
+    pool_repeats(*results);
+    return SB_OK;
+}
 
 static bool is_repeated(const sb_results *results, const char *name)
 {

@@ -25,6 +25,7 @@ sb_entry *sb_entry_new(const sb_group *group, const sb_planned *planned)
     entry->times_s = new_times();
     entry->calls_s = new_times();
     entry->totals_s = new_times();
+    entry->paces_s = new_times();
     return entry;
 }
 
@@ -35,6 +36,7 @@ void sb_entry_free(void *memory)
     g_array_unref(entry->times_s);
     g_array_unref(entry->calls_s);
     g_array_unref(entry->totals_s);
+    g_array_unref(entry->paces_s);
     g_free(entry);
 }
 

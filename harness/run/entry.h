@@ -20,6 +20,7 @@ typedef struct sb_entry {
     GArray *times_s;  /* By the device's timer if it has one. */
     GArray *calls_s;  /* The same runs by the harness's clock, */
     GArray *totals_s; /* and with transfers. */
+    GArray *paces_s;  /* The host's pace after each, unless a GPU's timer counts. */
 
     unsigned disturbed; /* Samples that other work on the host lengthened. */
 

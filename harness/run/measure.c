@@ -154,10 +154,13 @@ static void take_sample(sb_entry *entry, const sb_policy *policy)
     double transfer_s = 0;
     double device_s = 0;
     double waiting_s = 0;
-    g_variant_get(result, "(dddd)", &call_s, &transfer_s, &device_s, &waiting_s);
+    double pace_s = 0;
+    g_variant_get(result, "(ddddd)", &call_s, &transfer_s, &device_s, &waiting_s, &pace_s);
     /* A GPU's own timer does not wait for the host. */
-    if (isnan(device_s) || strcmp(sb_plugin_fact(entry->planned->plugin, "gpu"), "1") != 0)
+    if (isnan(device_s) || strcmp(sb_plugin_fact(entry->planned->plugin, "gpu"), "1") != 0) {
         entry->disturbed += waiting_s > DISTURBING_SHARE * call_s + CALL_OVERHEAD_S;
+        g_array_append_val(entry->paces_s, pace_s);
+    }
     double time_s = isnan(device_s) ? call_s : device_s;
     double total_s = call_s + transfer_s;
     g_array_append_val(entry->times_s, time_s);
@@ -250,6 +253,8 @@ static void conclude(sb_entry *entry, const sb_policy *policy)
     const sb_peaks *peaks = &entry->planned->plugin->peaks;
     sb_metrics_set(metrics, "distinct_answers", entry->answers);
     sb_metrics_set(metrics, "disturbed_samples", entry->disturbed);
+    if (entry->paces_s->len > 0)
+        sb_metrics_set(metrics, "host_pace_s", sb_entry_summary(entry, entry->paces_s).median);
     if (entry->planned->claim->flags & SB_METHOD_BOUND)
         sb_metrics_set(metrics, "bound", 1);
     add_share(metrics, "bandwidth_share", "bytes", time_s * peaks->copy_bytes_per_s);

@@ -8,8 +8,8 @@ typedef enum sb_call {
     SB_CALL_OPEN,      /* ay: selector */
     SB_CALL_CREATE,    /* a packed case -> d: seconds */
     SB_CALL_PREPARE,   /* -> d: seconds */
-    SB_CALL_SAMPLE,    /* b: evict the caches -> (dddd): run, transfers, the device's timer or NaN,
-                          waiting */
+    SB_CALL_SAMPLE,    /* b: evict the caches -> (ddddd): run, transfers, the device's timer or NaN,
+                          waiting, pace */
     SB_CALL_FOLLOW_UP, /* -> d: seconds */
     SB_CALL_RELEASE,
     SB_CALL_EMIT, /* (vay): a packed case, the architecture or "" */

@@ -146,10 +146,11 @@ static sb_status take_sample(sb_server *server, const served_job *job, bool evic
     double start = sb_clock_s();
     SB_TRY(backend->run(job->handle, &device_s, err));
     double run_s = sb_clock_s() - start;
+    double pace_s = sb_host_pace_s();
     double waiting_s = sb_waiting_since(waited);
 
     SB_TRY(timed(backend->download, job, &transfer_s, err));
-    *result = g_variant_new("(dddd)", run_s, transfer_s, device_s, waiting_s);
+    *result = g_variant_new("(ddddd)", run_s, transfer_s, device_s, waiting_s, pace_s);
     return SB_OK;
 }
 

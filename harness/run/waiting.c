@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A plugin's threads wait briefly for one another at each turn; other programs take far longer. */
+static const double HANDOVER_S = 150e-6;
+
 GHashTable *sb_waiting_now(void)
 {
     GHashTable *totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -9,10 +12,12 @@ GHashTable *sb_waiting_now(void)
     for (const char *id = NULL; threads != NULL && (id = g_dir_read_name(threads)) != NULL;) {
         g_autofree char *path = g_build_filename("/proc/self/task", id, "schedstat", NULL);
         g_autofree char *text = NULL;
-        /* Nanoseconds running, then nanoseconds waiting. */
+        /* Nanoseconds running, nanoseconds waiting, and turns on a processor. */
         if (!g_file_get_contents(path, &text, NULL, NULL) || strchr(text, ' ') == NULL)
             continue;
-        double seconds = 1e-9 * g_ascii_strtod(strchr(text, ' '), NULL);
+        char *turns = NULL;
+        double seconds = 1e-9 * g_ascii_strtod(strchr(text, ' '), &turns);
+        seconds -= HANDOVER_S * g_ascii_strtod(turns, NULL);
         g_hash_table_insert(totals, g_strdup(id), g_memdup2(&seconds, sizeof seconds));
     }
     return totals;
@@ -29,4 +34,19 @@ double sb_waiting_since(GHashTable *then)
         longest = fmax(longest, *(const double *)total - (before != NULL ? *before : 0));
     }
     return longest;
+}
+
+double sb_host_pace_s(void)
+{
+    enum { CHAINS = 8, ROUNDS = 40000 };
+    uint64_t sums[CHAINS] = {0};
+    double start_s = sb_clock_s();
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+#pragma GCC unroll 8
+        for (int chain = 0; chain < CHAINS; chain++) {
+            sums[chain] += round;
+            __asm__ volatile("" : "+r"(sums[chain]));
+        }
+    }
+    return sb_clock_s() - start_s;
 }

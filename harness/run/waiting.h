@@ -1,5 +1,4 @@
-/* How long this process's threads were ready to run but had no processor, which is what a busy
- * host adds to a timing. It is 0 on a kernel that keeps no scheduler statistics. */
+/* Signs of a busy host: threads that wait for a processor, and a processor that runs slowly. */
 #ifndef SB_RUN_WAITING_H
 #define SB_RUN_WAITING_H
 
@@ -8,7 +7,12 @@
 /* Each thread's total so far. Free it with g_hash_table_unref. */
 GHashTable *sb_waiting_now(void);
 
-/* The longest that any one thread has waited since then, in seconds. */
+/* The longest that any one thread has waited since then, in seconds. It is 0 on a kernel that
+ * keeps no scheduler statistics. */
 double sb_waiting_since(GHashTable *then);
+
+/* Seconds for a fixed piece of arithmetic. It shows what the scheduler cannot: a lower clock, or a
+ * neighbour on the other half of the core. Stored runs compare only while it stays the same. */
+double sb_host_pace_s(void);
 
 #endif

@@ -98,6 +98,38 @@ static void a_busy_host_is_no_regression(void **state)
     assert_contains(busy->out, "1 too noisy to tell, 2 same");
 }
 
+static void a_slower_host_is_no_regression(void **state)
+{
+    (void)state;
+    const char *before = invent((invented){.cases = 1});
+    const char *after = invent((invented){.cases = 1, .slow_down = 0.5});
+    const char *line =
+        text_of("pace() { printf "
+                "'machine,case,name,value\\nm,f/p|_1/m/openmp/f64/8/,host_pace_s,%%s\\n' $1; }; "
+                "pace 3e-5 > %s/metrics.csv; pace $PACE > %s/metrics.csv; solvebench compare %s %s",
+                before, after, before, after);
+    assert_contains(shell("PACE=3e-5; %s", line)->out, "1 slower");
+    assert_contains(shell("PACE=4.5e-5; %s", line)->out, "1 too noisy to tell");
+}
+
+static void repeated_runs_are_pooled(void **state)
+{
+    (void)state;
+    const char *before = invent((invented){.cases = 3});
+    const char *runs = scratch_path("");
+    const char *line = text_of("solvebench compare %s %s", before, runs);
+    assert_exit(shell("mv %s %s/a; %s", invent((invented){.cases = 3, .odd = 1, .odd_factor = 2}),
+                      runs, line),
+                1);
+    const ran *pooled =
+        shell("mv %s %s/b; %s", invent((invented){.cases = 3, .seed = 1}), runs, line);
+    assert_contains(pooled->out, "3 cases, 3 same");
+    const ran *once_wrong =
+        shell("mv %s %s/c; %s", invent((invented){.cases = 3, .odd = 3, .odd_status = "wrong"}),
+              runs, line);
+    assert_contains(once_wrong->out, "1 stopped passing");
+}
+
 static void changes_of_status_are_judged(void **state)
 {
     (void)state;
@@ -208,6 +240,8 @@ int main(void)
         cmocka_unit_test(a_slow_down_of_everything_is_no_noise),
         cmocka_unit_test(too_much_noise_is_said_and_fails_only_when_strict),
         cmocka_unit_test(a_busy_host_is_no_regression),
+        cmocka_unit_test(a_slower_host_is_no_regression),
+        cmocka_unit_test(repeated_runs_are_pooled),
         cmocka_unit_test(changes_of_status_are_judged),
         cmocka_unit_test(vendors_are_paired_and_machines_told_apart),
         cmocka_unit_test(shards_merge_into_the_whole_plan),
