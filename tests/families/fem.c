@@ -76,6 +76,8 @@ static void the_cpu_strategies_pass(G_GNUC_UNUSED void **state)
     all_pass("square --size 3000 --backend openmp --method all --precision f32 -P order=1,3 -P "
              "threads=3");
     all_pass("square --size 2^17 --backend openmp -P ordering=random"); /* Wide links. */
+    /* Regular slices, over several tiles, with and without shuffles. */
+    all_pass("square --size 2^14 --backend openmp --precision f64,f32 -P lanes=1,4,16");
     all_pass("cube --size 500 --backend openmp -P order=2 -P solve=1");
 }
 

@@ -1,7 +1,14 @@
 /* row-owner for triangles of order 1: the walks of kernels/fem/fans.h. */
 #include "common/fem/assembly.h"
 
-enum { MOST_STEPS = 31, NARROW_SLICE = 16, TILE = 32, NONE = -1 };
+enum {
+    MOST_STEPS = 31,
+    REGULAR_STEPS = 7,
+    NARROW_SLICE = 16,
+    TILE = 128,
+    REMEMBERED = 4096,
+    NONE = -1
+};
 
 /* Step 0 is the vertex itself. */
 typedef struct fan {
@@ -32,6 +39,7 @@ void sb_fans_source(sb_job *job)
     sb_job_define(job, "SLICE", slice_rows(job));
     sb_job_define(job, "SLICE_ENTRIES", slice_entries(job));
     sb_job_define(job, "NARROW_SLICE", NARROW_SLICE);
+    sb_job_define(job, "REGULAR_STEPS", REGULAR_STEPS);
     sb_job_define(job, "TILE", TILE);
     sb_job_include(job, "fem/fans.h");
 }
@@ -106,8 +114,13 @@ static bool find_fan(const sb_fem *fem, const sb_uses *u, int32_t row, fan *f)
     return f->steps == length;
 }
 
+typedef struct pattern {
+    int64_t first_step, steps, number;
+} pattern;
+
 typedef struct tables {
     sb_list slices, links, places, present;
+    pattern recent[REMEMBERED]; /* By the hash of their links. */
     bool wide;
     double steps, near_steps;
 } tables;
@@ -132,6 +145,41 @@ static bool is_near(const int32_t *links, int64_t size, int32_t cell_end)
     return cells[0] + 2 * size <= cell_end;
 }
 
+static bool ends_with_copy(const sb_list *list, size_t of, size_t bytes)
+{
+    const char *data = list->data;
+    return memcmp(data + of, data + list->bytes - bytes, bytes) == 0;
+}
+
+/* Takes the pattern just added back out of the tables, if an earlier one is the same. */
+static pattern share_pattern(tables *t, pattern added, size_t size)
+{
+    const size_t link_bytes = 2 * size * sizeof(int32_t), place_bytes = size * sizeof(uint16_t);
+    const size_t present_bytes = size * sizeof(int32_t), steps = (size_t)added.steps;
+    g_autoptr(GBytes) links = g_bytes_new_static(
+        (const char *)t->links.data + (size_t)added.first_step * link_bytes, steps * link_bytes);
+    pattern *earlier = t->recent + g_bytes_hash(links) % REMEMBERED;
+    if (earlier->steps == added.steps &&
+        ends_with_copy(&t->links, (size_t)earlier->first_step * link_bytes, steps * link_bytes) &&
+        ends_with_copy(&t->places, (size_t)earlier->first_step * place_bytes,
+                       steps * place_bytes) &&
+        ends_with_copy(&t->present, (size_t)earlier->number * present_bytes, present_bytes)) {
+        t->links.bytes -= steps * link_bytes;
+        t->places.bytes -= steps * place_bytes;
+        t->present.bytes -= present_bytes;
+    } else {
+        *earlier = added;
+    }
+    return *earlier;
+}
+
+/* The CPU reads up to a vector of places before a slice's own, and after them. */
+static void add_margin(sb_job *job, tables *t)
+{
+    sb_list_extend(job, &t->links, (size_t)(2 * slice_rows(job)), sizeof(int32_t));
+    sb_list_extend(job, &t->places, (size_t)slice_rows(job), sizeof(uint16_t));
+}
+
 /* Lanes past the last row repeat it, and short fans are padded with their first neighbour. */
 static void add_slice(sb_job *job, const fan *fans, int64_t count, tables *t)
 {
@@ -148,29 +196,39 @@ static void add_slice(sb_job *job, const fan *fans, int64_t count, tables *t)
                 first_cell = MIN(first_cell, f->cells[step]);
         }
     }
-    const int64_t first_step = sb_list_words(&t->links) / (2 * size);
+    const pattern added = {sb_list_words(&t->links) / (2 * size), steps,
+                           sb_list_words(&t->present) / size};
     int32_t *links = sb_list_extend(job, &t->links, (size_t)(2 * size * steps), sizeof *links);
     uint16_t *places = sb_list_extend(job, &t->places, (size_t)(size * steps), sizeof *places);
     int32_t *present = sb_list_extend(job, &t->present, (size_t)size, sizeof *present);
     if (!links || !places || !present)
         return;
     for (int step = 0; step < steps; step++, links += size) {
-        for (int64_t lane = 0; lane < size; lane++, links++, places++) {
+        for (int64_t lane = 0; lane < size; lane++, links++) {
             const fan *f = fans + MIN(lane, count - 1);
             const bool padding = step >= f->steps, there = !padding && f->cells[step] != NONE;
             links[0] = f->vertices[padding ? 1 : step] - row;
             links[size] = there ? f->cells[step] - first_cell : 0;
-            *places = (uint16_t)(f->slots[padding ? 0 : step] - entry);
+            const int64_t at = step * size + lane, place = f->slots[padding ? 0 : step] - entry;
+            if (job->traits->kind != SB_KIND_CPU)
+                places[at] = (uint16_t)place;
+            else if (!padding && lane < count)
+                places[place] = (uint16_t)at;
             present[lane] |= there << step;
             t->wide = t->wide || MAX(ABS(links[0]), links[size]) > INT16_MAX ||
-                      (size <= NARROW_SLICE && *places > UINT8_MAX);
+                      (size <= NARROW_SLICE && at > UINT8_MAX);
         }
         near |= is_near(links - size, size, step == 0 ? INT32_MAX : fem->cell_count - first_cell)
                 << step;
         t->near_steps += step > 0 && near >> step;
     }
     t->steps += steps - 1;
-    SB_LIST_ADD(job, &t->slices, first_step, first_cell, entry, near, last_vertex, last_cell);
+    bool regular = count == size && steps == REGULAR_STEPS && near == (1 << steps) - 1;
+    for (int64_t lane = 0; lane < size; lane++)
+        regular = regular && present[lane] == near - 1;
+    const pattern shared = share_pattern(t, added, (size_t)size);
+    SB_LIST_ADD(job, &t->slices, shared.first_step, steps, shared.number, regular ? -1 : near,
+                first_cell, entry, last_vertex, last_cell);
 }
 
 /* Halves the width of each item, in place. */
@@ -192,6 +250,7 @@ bool sb_fans_prepare(sb_job *job, sb_fans *fans)
     g_auto(sb_uses) u = {0};
     if (!sb_uses_build(job, &u))
         return false;
+    add_margin(job, &t);
     for (int64_t first = 0; first < fem->node_count; first += size) {
         const int64_t count = MIN(size, fem->node_count - first);
         if (fem->row_starts[first + count] - fem->row_starts[first] > slice_entries(job))
@@ -201,8 +260,9 @@ bool sb_fans_prepare(sb_job *job, sb_fans *fans)
                 return false;
         add_slice(job, slice, count, &t);
     }
-    SB_LIST_ADD(job, &t.slices, sb_list_words(&t.links) / (2 * size), 0, fem->nonzero_count, 0, 0,
-                0);
+    add_margin(job, &t);
+    add_margin(job, &t);
+    SB_LIST_ADD(job, &t.slices, 0, 0, 0, 0, 0, fem->nonzero_count, 0, 0);
     if (!t.wide)
         narrow(&t.links, sizeof(int32_t));
     if (!t.wide && size <= NARROW_SLICE)

@@ -1,21 +1,27 @@
 /* row-owner for triangles of order 1. A lane walks once round its vertex, so it loads each
  * neighbour once, and each entry of its row is complete after two steps.
  *
- * A slice is SLICE consecutive rows, and a header: the start of its steps, its first cell, its
- * first entry, a bit for each step that is near (see below), and its highest vertex and cell.
- * Step s has, with the row fastest:
- *     links[2 s]      a neighbour, counted from the slice's first row;
- *     links[2 s + 1]  the cell between it and the next neighbour, counted from the first cell;
- *     places[s]       the neighbour's entry, counted from the first.
+ * A slice is SLICE consecutive rows, and a header. Its pattern counts everything from the slice's
+ * first row, cell and entry, so slices that look alike share one. Step s has, with the row fastest:
+ *     links[2 s]      a neighbour;
+ *     links[2 s + 1]  the cell between it and the next neighbour;
+ *     places[s]       the neighbour's entry. The CPU has the inverse: each entry's step and row.
  * Step 0 is the vertex itself, and the last step leads back to the first neighbour. Bit s of
  * `present` says whether step s has a cell: gaps in a fan and padding have none. Links and places
- * come in two widths. */
+ * come in two widths.
+ *
+ * A slice is regular if each row has six cells in a loop and every step is near. The CPU compiles
+ * the walk a second time for those, with no branches. */
 
-#define HEADER 6
+typedef struct {
+    i32 first_step, steps, pattern;
+    i32 near; /* A bit for each step that is near (see below), or -1 if the slice is regular. */
+    i32 first_cell, first_entry, last_vertex, last_cell;
+} fan_slice;
 
 typedef struct {
     GLOBAL const u8 *links, *places;
-    int wide, near;
+    int wide, near, regular;
 } fan_tables;
 
 FUNCTION void read_links(fan_tables t, i64 row, i64 *at)
@@ -29,7 +35,7 @@ FUNCTION void read_links(fan_tables t, i64 row, i64 *at)
  * vectors, so loads and shuffles do the gathering. The first step always is; on a mesh that is
  * numbered like a grid, most are. */
 #if LANES > 1 && SB_AVX512
-#define NEAR(t, step) ((t).near >> (step)&1)
+#define NEAR(t, step) ((t).regular || (t).near >> (step)&1)
 
 FUNCTION i64 first_link(fan_tables t, i64 row)
 {
@@ -66,8 +72,7 @@ FUNCTION u32 place_of(fan_tables t, i64 at)
     return t.wide || SLICE > NARROW_SLICE ? ((GLOBAL const u16 *)t.places)[at] : t.places[at];
 }
 
-/* A GPU puts a step's entries in their places at once. The CPU keeps them as a vector for now, so
- * that no long queue of stores waits for the division. */
+/* A GPU puts a step's entries in their places at once. The CPU keeps them as a vector for now. */
 #if ON_CPU
 #define STAGED
 #define place(t, step, stage, value) store_all((stage) + (step)*LANES, value)
@@ -78,14 +83,15 @@ FUNCTION u32 place_of(fan_tables t, i64 at)
 
 /* The tables from a slice's first step on, for the lanes from `lane` on. */
 FUNCTION fan_tables tables_at(GLOBAL const u8 *links, GLOBAL const u8 *places, int wide,
-                              GLOBAL const i32 *slice, int lane)
+                              GLOBAL const fan_slice *slice, int lane)
 {
-    const i64 step = slice[0];
+    const i64 step = slice->first_step;
     fan_tables t;
-    t.near = slice[3];
+    t.near = slice->near;
     t.links = links + (2 * step * SLICE + lane) * (wide ? 4 : 2);
     t.places = places + (step * SLICE + lane) * (wide || SLICE > NARROW_SLICE ? 2 : 1);
     t.wide = wide;
+    t.regular = 0;
     return t;
 }
 
@@ -128,11 +134,16 @@ typedef struct {
     real to_a, to_b, load;
 } wedge;
 
+FUNCTION mask has_cell(fan_tables t, integer present, int step)
+{
+    return t.regular ? mask_if(1) : i_ne(present & i_splat(1 << step), i_splat(0));
+}
+
 /* What the cell between two spokes gives to their entries, and to 24 times the load. */
 FUNCTION wedge read_wedge(fan_tables t, int step, GLOBAL const scalar *conductivity,
                           integer present, const spoke *a, const spoke *b, real twice_f)
 {
-    const mask there = i_ne(present & i_splat(1 << step), i_splat(0));
+    const mask there = has_cell(t, present, step);
     const real area = where(there, twice_area(a->x, b->x), REAL(0));
     const real scale = where(there, read_cells(t, step, conductivity) / (area + area), REAL(0));
     real rim[SPACE];
@@ -144,39 +155,57 @@ FUNCTION wedge read_wedge(fan_tables t, int step, GLOBAL const scalar *conductiv
     return w;
 }
 
-/* Stages the rows, and returns their loads. The fields start at the slice's first row or cell. */
-FUNCTION real walk_fans(fan_tables t, int steps, integer present, GLOBAL const scalar *coordinates,
-                        GLOBAL const scalar *conductivity, GLOBAL const scalar *source,
+#define FAN_FIELDS                                                                                 \
+    GLOBAL const scalar *coordinates, GLOBAL const scalar *conductivity, GLOBAL const scalar *source
+
+typedef struct {
+    spoke centre, first, at;
+    real carried, closing, sum, total;
+} walk;
+
+FUNCTION void take_step(walk *w, fan_tables t, int step, int steps, integer present, FAN_FIELDS,
                         STAGED scalar *stage)
 {
+    const spoke next =
+        step + 1 < steps ? read_spoke(t, step + 1, coordinates, source, w->centre.x) : w->first;
+    const wedge cell =
+        read_wedge(t, step, conductivity, present, &w->at, &next, w->centre.f + w->centre.f);
+    /* Padding goes to the diagonal's place. The last cell always ends at the first spoke. */
+    place(t, step, stage, w->carried + cell.to_a);
+    w->closing = where(has_cell(t, present, step), cell.to_b, w->closing);
+    w->carried = cell.to_b;
+    w->sum += cell.to_a + cell.to_b;
+    w->total += cell.load;
+    w->at = next;
+}
+
+/* Stages the rows, and returns their loads. The fields start at the slice's first row or cell. */
+FUNCTION real walk_fans(fan_tables t, int steps, integer present, FAN_FIELDS, STAGED scalar *stage)
+{
     const real origin[3] = {REAL(0), REAL(0), REAL(0)};
-    const spoke centre = read_spoke(t, 0, coordinates, source, origin);
-    const real twice_f = centre.f + centre.f;
-    const spoke first = read_spoke(t, 1, coordinates, source, centre.x);
-    spoke a = read_spoke(t, 2, coordinates, source, centre.x);
-    wedge w = read_wedge(t, 1, conductivity, present, &first, &a, twice_f);
-    const real opening = w.to_a;
-    real closing = w.to_b, sum = w.to_a + w.to_b, total = w.load;
-    NO_UNROLL for (int step = 2; step < steps; step++)
-    {
-        const spoke b =
-            step + 1 < steps ? read_spoke(t, step + 1, coordinates, source, centre.x) : first;
-        const real carried = w.to_b;
-        w = read_wedge(t, step, conductivity, present, &a, &b, twice_f);
-        /* Padding goes to the diagonal's place. The last cell always ends at the first spoke. */
-        place(t, step, stage, carried + w.to_a);
-        closing = where(i_ne(present & i_splat(1 << step), i_splat(0)), w.to_b, closing);
-        sum += w.to_a + w.to_b;
-        total += w.load;
-        a = b;
+    walk w;
+    w.centre = read_spoke(t, 0, coordinates, source, origin);
+    w.first = read_spoke(t, 1, coordinates, source, w.centre.x);
+    w.at = read_spoke(t, 2, coordinates, source, w.centre.x);
+    const wedge opening =
+        read_wedge(t, 1, conductivity, present, &w.first, &w.at, w.centre.f + w.centre.f);
+    w.carried = w.closing = opening.to_b;
+    w.sum = opening.to_a + opening.to_b;
+    w.total = opening.load;
+    if (t.regular) {
+        UNROLL for (int step = 2; step < REGULAR_STEPS; step++) take_step(
+            &w, t, step, REGULAR_STEPS, present, coordinates, conductivity, source, stage);
+    } else {
+        NO_UNROLL for (int step = 2; step < steps; step++)
+            take_step(&w, t, step, steps, present, coordinates, conductivity, source, stage);
     }
-    place(t, 1, stage, opening + closing);
-    place(t, 0, stage, -sum);
-    return total * (1 / LIT(24));
+    place(t, 1, stage, opening.to_a + w.closing);
+    place(t, 0, stage, -w.sum);
+    return w.total * (1 / LIT(24));
 }
 
 #define FAN_PARAMETERS                                                                             \
-    FIELDS, GLOBAL const i32 *RESTRICT slices, GLOBAL const u8 *RESTRICT links,                    \
+    FIELDS, GLOBAL const fan_slice *RESTRICT slices, GLOBAL const u8 *RESTRICT links,              \
         GLOBAL const u8 *RESTRICT places, GLOBAL const i32 *RESTRICT present, i64 rows
 #define FAN_ARGUMENTS                                                                              \
     coordinates, conductivity, source, stiffness, loads, slices, links, places, present, rows
@@ -188,17 +217,17 @@ FUNCTION real walk_fans(fan_tables t, int steps, integer present, GLOBAL const s
     GROUP_KERNEL(name, SLICE, (FAN_PARAMETERS))                                                    \
     {                                                                                              \
         SHARED scalar stage[SLICE_ENTRIES];                                                        \
-        GLOBAL const i32 *slice = slices + HEADER * group_id();                                    \
+        GLOBAL const fan_slice *slice = slices + group_id();                                       \
         const i64 first = group_id() * SLICE;                                                      \
         const int me = local_id();                                                                 \
         if (first + me < rows)                                                                     \
             loads[first + me] =                                                                    \
-                walk_fans(tables_at(links, places, wide, slice, me), slice[HEADER] - slice[0],     \
-                          present[first + me], coordinates + first * SPACE,                        \
-                          conductivity + slice[1], source + first, stage);                         \
+                walk_fans(tables_at(links, places, wide, slice, me), slice->steps,                 \
+                          present[(i64)slice->pattern * SLICE + me], coordinates + first * SPACE,  \
+                          conductivity + slice->first_cell, source + first, stage);                \
         group_barrier();                                                                           \
-        for (int k = me; k < slice[HEADER + 2] - slice[2]; k += SLICE)                             \
-            stiffness[slice[2] + k] = stage[k];                                                    \
+        for (int k = me; k < slice[1].first_entry - slice->first_entry; k += SLICE)                \
+            stiffness[slice->first_entry + k] = stage[k];                                          \
     }
 
 #else
@@ -217,17 +246,32 @@ FUNCTION void stream(scalar *to, real x)
 #endif
 }
 
-/* The diagonal goes last, over the padding. */
-FUNCTION void unpack(fan_tables t, int steps, const scalar *RESTRICT kept, scalar *RESTRICT stage)
+/* The slice's entries from `at` on. Those before or after its own are of no use. */
+FUNCTION real entries_at(fan_tables t, i64 at, int steps, const real *kept)
 {
-    NO_UNROLL for (i64 at = (steps - 1) * LANES; at >= 0; at -= LANES)
-    {
-        UNROLL for (int lane = 0; lane < LANES; lane++)
-            __builtin_memcpy(stage + place_of(t, at + lane), kept + at + lane, sizeof *kept);
+#if LANES > 1 && SB_AVX512
+    if (steps <= 8) {
+        typedef char bytes __attribute__((vector_size(16), aligned(1), may_alias));
+        typedef short shorts __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
+        const integer from =
+            (integer)(t.wide ? SB_PICK(pmovzxwq512_mask, pmovzxwd512_mask)(
+                                   *(const shorts *)(t.places + 2 * at), (sb_signed){0}, SB_ALL)
+                             : SB_PICK(pmovzxbq512_mask, pmovzxbd512_mask)(
+                                   *(const bytes *)(t.places + at), (sb_signed){0}, SB_ALL));
+        real pairs[4];
+        UNROLL for (int k = 0; k < 4; k++) pairs[k] =
+            __builtin_shuffle(kept[2 * k], kept[2 * k + 1], from);
+        const mask odd = i_ne(from & i_splat(2 * LANES), i_splat(0));
+        return where(i_lt(from, i_splat(4 * LANES)), where(odd, pairs[1], pairs[0]),
+                     where(odd, pairs[3], pairs[2]));
     }
+#endif
+    i64 from[LANES];
+    UNROLL for (int lane = 0; lane < LANES; lane++) from[lane] = place_of(t, at + lane);
+    return pick((const scalar *)kept, from);
 }
 
-#define AHEAD 8
+#define AHEAD 16
 
 FUNCTION void fetch(const void *from, i64 bytes)
 {
@@ -238,59 +282,73 @@ FUNCTION void fetch(const void *from, i64 bytes)
 /* A slice's tables, and the fields beyond those of the slices before it. */
 FUNCTION void fetch_ahead(FAN_PARAMETERS, int wide, i64 index)
 {
-    const i32 *slice = slices + HEADER * index;
-    const fan_tables t = tables_at(links, places, wide, slice, 0);
-    fetch(t.links, 8 * 2 * SLICE * (wide ? 4 : 2));
-    fetch(t.places, 8 * SLICE * (wide ? 2 : 1));
-    fetch(coordinates + (i64)slice[4] * SPACE, SPACE * sizeof(real));
-    fetch(source + slice[4], sizeof(real));
-    fetch(conductivity + slice[5], 2 * sizeof(real));
-    __builtin_prefetch(present + index * SLICE);
-    __builtin_prefetch(slice + HEADER * AHEAD);
+    const fan_slice *slice = slices + index;
+    if (slice->first_step != slice[-1].first_step) {
+        const fan_tables t = tables_at(links, places, wide, slice, 0);
+        fetch(t.links, 8 * 2 * SLICE * (wide ? 4 : 2));
+        fetch(t.places, 8 * SLICE * (wide ? 2 : 1));
+        __builtin_prefetch(present + (i64)slice->pattern * SLICE);
+    }
+    fetch(coordinates + (i64)slice->last_vertex * SPACE, SPACE * sizeof(real));
+    fetch(source + slice->last_vertex, sizeof(real));
+    fetch(conductivity + slice->last_cell, 2 * sizeof(real));
+    __builtin_prefetch(slice + AHEAD);
 }
 
-/* A tile is TILE slices. Entries are staged, as they are aligned in K, one slice late, and
- * streamed out after another, when the stores that made them have left the processor's queue. */
+/* K is written in aligned vectors, from `head` on. The one at `done` is partly made. */
+typedef struct {
+    i64 head, done;
+    real partial;
+} writer;
+
+FUNCTION void assemble_slice(FAN_PARAMETERS, fan_tables t, i64 index, real *kept, writer *w)
+{
+    const fan_slice *slice = slices + index;
+    const i64 first = index * SLICE, entry = slice->first_entry;
+    const int steps = t.regular ? REGULAR_STEPS : slice->steps;
+    const real total =
+        walk_fans(t, steps, i_load(present + (i64)slice->pattern * SLICE, mask_if(1)),
+                  coordinates + first * SPACE, conductivity + slice->first_cell, source + first,
+                  (scalar *)kept);
+    if (t.regular || first + LANES <= rows)
+        stream(loads + first, total);
+    else
+        store(loads + first, total, first_lanes(rows - first));
+    w->partial = where(first_lanes(entry - w->done), w->partial,
+                       entries_at(t, w->done - entry, steps, kept));
+    const i64 whole = t.regular ? REGULAR_STEPS : (slice[1].first_entry - w->done) / LANES;
+    for (i64 k = 0; k < whole; k++) {
+        if (k > 0 || w->done >= w->head)
+            stream(stiffness + w->done, w->partial);
+        else
+            store(stiffness + w->done, w->partial, mask_not(first_lanes(w->head - w->done)));
+        w->done += LANES;
+        w->partial = entries_at(t, w->done - entry, steps, kept);
+    }
+}
+
+/* A tile is TILE slices. It shares only its first and last vector of K with other tiles. */
 FUNCTION void assemble_tile(FAN_PARAMETERS, int wide, i64 tile)
 {
-    real vectors[TILE * SLICE_ENTRIES / LANES + 2];
     const i64 slice_count = (rows + SLICE - 1) / SLICE, begin = tile * TILE;
     const i64 end = begin + TILE < slice_count ? begin + TILE : slice_count;
-    const i64 head = slices[HEADER * begin + 2], tail = slices[HEADER * end + 2];
-    const i64 base = head / LANES * LANES, body = (head + LANES - 1) / LANES * LANES;
-    scalar *stage = (scalar *)vectors;
-    real kept[2][SLICE_ENTRIES / LANES];
-    i64 done = body;
+    const i64 head = slices[begin].first_entry;
+    writer w = {head, head / LANES * LANES, REAL(0)};
+    real kept[SLICE_ENTRIES / LANES];
+    UNROLL for (int step = 0; step < 8; step++) kept[step] = REAL(0);
     for (i64 index = begin; index < end; index++) {
-        const i32 *slice = slices + HEADER * index;
-        const i64 first = index * SLICE;
+        fan_tables t = tables_at(links, places, wide, slices + index, 0);
         if (index + AHEAD < slice_count)
             fetch_ahead(FAN_ARGUMENTS, wide, index + AHEAD);
-        const real total =
-            walk_fans(tables_at(links, places, wide, slice, 0), slice[HEADER] - slice[0],
-                      i_load(present + first, mask_if(1)), coordinates + first * SPACE,
-                      conductivity + slice[1], source + first, (scalar *)kept[index & 1]);
-        if (first + LANES <= rows)
-            stream(loads + first, total);
-        else
-            store(loads + first, total, first_lanes(rows - first));
-        if (index == begin)
-            continue;
-        slice -= HEADER;
-        for (; done + LANES <= slice[2]; done += LANES)
-            stream(stiffness + done, load_all(stage + (done - base)));
-        unpack(tables_at(links, places, wide, slice, 0), slice[HEADER] - slice[0],
-               (scalar *)kept[~index & 1], stage + (slice[2] - base));
+        if (t.near >= 0) {
+            assemble_slice(FAN_ARGUMENTS, t, index, kept, &w);
+        } else {
+            t.regular = 1;
+            assemble_slice(FAN_ARGUMENTS, t, index, kept, &w);
+        }
     }
-    const i32 *last = slices + HEADER * (end - 1);
-    unpack(tables_at(links, places, wide, last, 0), last[HEADER] - last[0],
-           (scalar *)kept[~end & 1], stage + (last[2] - base));
-    for (; done + LANES <= tail; done += LANES)
-        stream(stiffness + done, load_all(stage + (done - base)));
-    for (i64 k = head; k < body && k < tail; k++)
-        stiffness[k] = stage[k - base];
-    for (; done < tail; done++)
-        stiffness[done] = stage[done - base];
+    store(stiffness + w.done, w.partial,
+          first_lanes(slices[end].first_entry - w.done) & mask_not(first_lanes(head - w.done)));
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
