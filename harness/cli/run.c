@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/flags.h"
-#include "run/session.h"
+#include "run/repeat.h"
 
-enum { MOST_SAMPLES = 100000, MOST_SHARDS = 100000 };
+enum { MOST_SAMPLES = 100000, MOST_SHARDS = 100000, MOST_REPEATS = 1000 };
 
 static sb_status read_shard(const char *text, sb_session *session, sb_error *err)
 {
@@ -19,13 +19,13 @@ static sb_status read_shard(const char *text, sb_session *session, sb_error *err
     return SB_OK;
 }
 
-static sb_status read_samples(const char *text, sb_policy *policy, sb_error *err)
+static sb_status read_count(const char *flag, const char *text, unsigned most, unsigned *value,
+                            sb_error *err)
 {
-    uint64_t count = 0;
-    if (text != NULL && !(sb_parse_count(text, &count) && count >= 1 && count <= MOST_SAMPLES))
-        return sb_fail(err, SB_ERR_INPUT, "--samples %s: give a count from 1 to %d", text,
-                       MOST_SAMPLES);
-    policy->samples = (unsigned)count;
+    uint64_t count = *value;
+    if (text != NULL && !(sb_parse_count(text, &count) && count >= 1 && count <= most))
+        return sb_fail(err, SB_ERR_INPUT, "--%s %s: give a count from 1 to %u", flag, text, most);
+    *value = (unsigned)count;
     return SB_OK;
 }
 
@@ -39,6 +39,8 @@ static sb_status run(const sb_command *command, char **argv, sb_store *resumed, 
     g_autofree char *shard = NULL;
     g_autofree char *samples = NULL;
     g_autofree char *budget = NULL;
+    g_autofree char *repeat = NULL;
+    g_autofree char *baseline = NULL;
     gboolean no_roofline = FALSE;
     const GOptionArg one = G_OPTION_ARG_FILENAME;
     const GOptionEntry own[] = {
@@ -49,6 +51,8 @@ static sb_status run(const sb_command *command, char **argv, sb_store *resumed, 
         {"machine", 0, 0, one, &machine, "The name to record (the host's)", "NAME"},
         {"budget", 0, 0, one, &budget, "Sampling time for each case (0.2)", "SECONDS"},
         {"samples", 0, 0, one, &samples, "Take exactly this many samples instead", "N"},
+        {"repeat", 0, 0, one, &repeat, "Measure the plan this many times, for compare", "N"},
+        {"baseline", 0, 0, one, &baseline, "Measure again what looks slower than there", "DIR"},
         {"no-roofline", 0, 0, G_OPTION_ARG_NONE, &no_roofline,
          "Do not measure bandwidth and arithmetic rates", NULL},
         G_OPTION_ENTRY_NULL};
@@ -65,15 +69,17 @@ static sb_status run(const sb_command *command, char **argv, sb_store *resumed, 
     if (machine != NULL && (*g_strstrip(machine) == '\0' || !g_utf8_validate(machine, -1, NULL)))
         return sb_fail(err, SB_ERR_INPUT, "--machine needs a name");
 
+    unsigned times = 1;
     sb_session session = {flags.plan, flags.policy, out, machine, argv, .resumed = resumed};
     session.policy.roofline = !no_roofline;
     SB_TRY(read_shard(shard, &session, err));
-    SB_TRY(read_samples(samples, &session.policy, err));
+    SB_TRY(read_count("samples", samples, MOST_SAMPLES, &session.policy.samples, err));
+    SB_TRY(read_count("repeat", repeat, MOST_REPEATS, &times, err));
     SB_TRY(sb_flag_seconds("budget", budget, &session.policy.budget_s, err));
     g_autoptr(GPtrArray) rows = NULL;
     SB_TRY(sb_suite_read(suite != NULL ? suite : "quick", &rows, err));
     session.plan.rows = rows;
-    return sb_session_run(&session, err);
+    return sb_session_repeat(&session, times, baseline, err);
 }
 
 static sb_status resume_run(const sb_command *command, const char *folder, sb_error *err)

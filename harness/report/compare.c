@@ -52,6 +52,18 @@ static size_t quiet_samples(const sb_result *result)
     return (size_t)fmax(0, result->samples->len - disturbed);
 }
 
+static double runs_of(const sb_result *result)
+{
+    return fmax(1, sb_metrics_get(result->metrics, "runs"));
+}
+
+/* The share of the noise between processes that is left in a pair. What interference adds to the
+ * quickest of n runs falls as 1 / n. */
+static double noise_left(const sb_pair *pair)
+{
+    return hypot(1 / runs_of(pair->before), 1 / runs_of(pair->after)) / G_SQRT2;
+}
+
 /* Its time is then only an upper bound. */
 static bool is_disturbed(const sb_result *result)
 {
@@ -59,7 +71,8 @@ static bool is_disturbed(const sb_result *result)
 }
 
 /* Interference only ever adds time, so the quick end of the samples is what repeats from run to
- * run. The gap from the quickest to the lower quartile shows how well that end is known. */
+ * run. The gap from the quickest to the lower quartile shows how well that end is known, and in
+ * several runs the gap to the sample of that rank in one. */
 static estimate estimate_time(const sb_result *result)
 {
     size_t count = result->samples->len;
@@ -71,7 +84,7 @@ static estimate estimate_time(const sb_result *result)
     qsort(sorted, count, sizeof *sorted, sb_compare_reals);
     if (count < SB_INTERVAL_SAMPLES)
         return (estimate){log(sorted[0]), LONE_SAMPLE_NOISE / (double)count};
-    size_t quartile = MAX(1, (quiet_samples(result) + 2) / 4);
+    size_t quartile = MAX(1, (quiet_samples(result) / (size_t)runs_of(result) + 2) / 4);
     return (estimate){log(sorted[0]), log(sorted[quartile] / sorted[0]) / 2};
 }
 
@@ -106,26 +119,30 @@ static sb_change change_of_status(const sb_result *before, const sb_result *afte
 }
 
 /* How much one backend's cases scatter about their common change: most of them have not changed,
- * so this is the noise between processes, which no single run's samples can show. */
+ * so this is the noise between two processes, which no single run's samples can show. */
 static double noise_between_runs(const GArray *pairs, const char *backend)
 {
     g_autoptr(GArray) ratios = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(double));
     for (guint i = 0; i < pairs->len; i++) {
         const sb_pair *pair = &g_array_index(pairs, sb_pair, i);
         if (!isfinite(pair->log_ratio) || strcmp(pair->after->backend, backend) != 0)
             continue;
         /* Between two backends the scatter is real, not noise. */
-        if (strcmp(pair->before->backend, backend) == 0 && !is_disturbed(pair->before) &&
-            !is_disturbed(pair->after))
-            g_array_append_val(ratios, pair->log_ratio);
+        if (strcmp(pair->before->backend, backend) != 0 || is_disturbed(pair->before) ||
+            is_disturbed(pair->after))
+            continue;
+        double share = noise_left(pair);
+        g_array_append_val(ratios, pair->log_ratio);
+        g_array_append_val(shares, share);
     }
     if (ratios->len < CASES_FOR_AN_ESTIMATE)
         return ASSUMED_NOISE;
     double *values = (void *)ratios->data;
     double centre = sb_summarise(values, ratios->len).median;
     for (guint i = 0; i < ratios->len; i++)
-        values[i] = fabs(values[i] - centre);
-    return fmax(LEAST_NOISE, 1.4826 * sb_summarise(values, ratios->len).median);
+        values[i] = fabs(values[i] - centre) / g_array_index(shares, double, i);
+    return 1.4826 * sb_summarise(values, ratios->len).median;
 }
 
 static int worst_first(const void *a, const void *b)
@@ -163,7 +180,8 @@ void sb_pairs_judge(GArray *pairs, double threshold)
         const char *backend = pair->after->backend;
         if (isnan(sb_metrics_get(between, backend)))
             sb_metrics_set(between, backend, noise_between_runs(pairs, backend));
-        pair->noise = hypot(pair->noise, sb_metrics_get(between, backend));
+        pair->noise = hypot(pair->noise,
+                            fmax(LEAST_NOISE, sb_metrics_get(between, backend) * noise_left(pair)));
         double needed = fmax(log1p(threshold) + sure * pair->noise, sure_among_all * pair->noise);
         if (pair->log_ratio > needed + host_slow_down(pair->before, pair->after) &&
             !is_disturbed(pair->after))

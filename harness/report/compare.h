@@ -33,8 +33,11 @@ typedef struct sb_pair {
     double noise;     /* Its standard deviation. */
 } sb_pair;
 
-/* Reads a run's folder, or a folder of such folders. A case that one machine ran several times
- * becomes one, with all the samples and the worst status. */
+/* Within a run's folder: the runs that measured its cases again. */
+#define SB_AGAIN_FOLDER "again"
+
+/* Reads a run's folder, or a folder of such folders, with their repeats. A case that one machine
+ * ran several times becomes one, with all the samples, the worst status, and the metric `runs`. */
 sb_status sb_pairs_read_side(const char *folder, sb_results **results, sb_error *err);
 
 /* Matches cases by name or, given two backends, the first's cases with the second's. Returns an

@@ -16,6 +16,7 @@ static void pool(sb_result *into, const sb_result *more)
     sb_metrics_set(into->metrics, "disturbed_samples",
                    sb_metrics_get(into->metrics, "disturbed_samples") +
                        sb_metrics_get(more->metrics, "disturbed_samples"));
+    sb_metrics_set(into->metrics, "runs", fmax(1, sb_metrics_get(into->metrics, "runs")) + 1);
     sb_metrics_set(into->metrics, "host_pace_s",
                    fmin(sb_metrics_get(into->metrics, "host_pace_s"),
                         sb_metrics_get(more->metrics, "host_pace_s")));
@@ -46,15 +47,27 @@ static bool is_run(const char *folder)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-sb_status sb_pairs_read_side(const char *folder, sb_results **results, sb_error *err)
+static void add_runs_inside(GPtrArray *runs, const char *folder)
 {
     g_autoptr(GPtrArray) inside = sb_folder_list(folder, "");
-    g_autofree const char **runs = g_new0(const char *, inside->len + 2);
-    runs[0] = folder;
-    for (guint i = 0, count = 0; !is_run(folder) && i < inside->len; i++)
+    for (guint i = 0; i < inside->len; i++)
         if (is_run(inside->pdata[i]))
-            runs[count++] = inside->pdata[i];
-    SB_TRY(sb_results_read(runs, results, err));
+            g_ptr_array_add(runs, g_strdup(inside->pdata[i]));
+}
+
+sb_status sb_pairs_read_side(const char *folder, sb_results **results, sb_error *err)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(g_free);
+    if (!is_run(folder))
+        add_runs_inside(runs, folder);
+    if (runs->len == 0)
+        g_ptr_array_add(runs, g_strdup(folder));
+    for (guint i = 0, count = runs->len; i < count; i++) {
+        g_autofree char *again = g_build_filename(runs->pdata[i], SB_AGAIN_FOLDER, NULL);
+        add_runs_inside(runs, again);
+    }
+    g_ptr_array_add(runs, NULL);
+    SB_TRY(sb_results_read((const char *const *)runs->pdata, results, err));
     pool_repeats(*results);
     return SB_OK;
 }

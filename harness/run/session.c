@@ -47,6 +47,16 @@ static bool in_shard(const sb_session *session, guint group)
     return session->shard_count == 0 || group % session->shard_count == session->shard - 1;
 }
 
+/* A case that is measured again meets the same rivals, so that it is timed under like conditions.
+ */
+static bool is_wanted(const sb_session *session, const sb_group *group)
+{
+    bool wanted = session->only == NULL;
+    for (guint i = 0; !wanted && i < group->cases->len; i++)
+        wanted = g_hash_table_contains(session->only, ((sb_planned *)group->cases->pdata[i])->name);
+    return wanted;
+}
+
 /* The group with only its cases that have no row yet. The caller frees that list. */
 static sb_group remainder_of(const sb_group *group, const sb_store *store)
 {
@@ -72,7 +82,7 @@ static sb_status run_groups(const sb_session *session, const sb_plan *plan, sb_s
     g_array_set_clear_func(groups, clear_remainder);
     for (guint i = 0; i < plan->groups->len; i++) {
         sb_group rest = remainder_of(plan->groups->pdata[i], store);
-        if (in_shard(session, i) && rest.cases->len > 0)
+        if (in_shard(session, i) && is_wanted(session, &rest) && rest.cases->len > 0)
             g_array_append_val(groups, rest);
         else
             clear_remainder(&rest);
@@ -133,7 +143,8 @@ static sb_status sum_up(const sb_session *session, const sb_plan *plan, const sb
     sb_notice("%zu cases%s; results are in %s", total, text->str, sb_store_folder(store));
     if (failed > 0)
         return sb_fail(err, SB_ERR_FAILED, "%zu of %zu cases failed", failed, total);
-    for (guint i = 0; session->shard_count == 0 && i < plan->plugins->len; i++) {
+    const bool whole = session->shard_count == 0 && session->only == NULL;
+    for (guint i = 0; whole && i < plan->plugins->len; i++) {
         const sb_plugin *plugin = plan->plugins->pdata[i];
         size_t own[SB_OUTCOME_COUNT] = {0};
         size_t planned = tally(plan, store, plugin, own);
@@ -152,6 +163,8 @@ sb_status sb_session_run(const sb_session *session, sb_error *err)
     if (session->resumed == NULL)
         SB_TRY(begin(session, &begun, err));
     sb_store *store = begun != NULL ? begun : session->resumed;
+    if (session->used_folder != NULL)
+        *session->used_folder = g_strdup(sb_store_folder(store));
     for (guint i = 0; i < plan->plugins->len; i++) {
         const sb_plugin *plugin = plan->plugins->pdata[i];
         if (plugin->unusable != NULL)

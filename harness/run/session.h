@@ -13,6 +13,8 @@ typedef struct sb_session {
     char *const *argv;   /* From the command's name on; recorded, and what --resume repeats. */
     unsigned shard, shard_count; /* Part 1..n of n; 0 for the whole plan. */
     sb_store *resumed;           /* If set, its run is finished instead of a new one begun. */
+    GHashTable *only;            /* If set, only the groups of the cases with these names run. */
+    char **used_folder;          /* If set, receives the folder once there is one. */
 } sb_session;
 
 /* SB_ERR_FAILED if a case was wrong, crashed, timed out or had an error, or a file could not be
