@@ -1,4 +1,5 @@
 #include "report/compare.h"
+#include "base/statistics.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "run/suite.h"
@@ -13,7 +14,8 @@ static char *side_text(const sb_result *result)
         return g_strdup("-");
     if (!sb_outcome_timed(result->outcome))
         return g_strdup(sb_outcome_name(result->outcome));
-    g_autofree char *time = sb_format_seconds(result->time_s);
+    double quickest = sb_summarise((const void *)result->samples->data, result->samples->len).least;
+    g_autofree char *time = sb_format_seconds(fmin(quickest, result->time_s));
     if (result->outcome == SB_PASS)
         return g_steal_pointer(&time);
     if (result->outcome == SB_INCONCLUSIVE)

@@ -180,14 +180,16 @@ void sb_pairs_judge(GArray *pairs, double threshold)
         const char *backend = pair->after->backend;
         if (isnan(sb_metrics_get(between, backend)))
             sb_metrics_set(between, backend, noise_between_runs(pairs, backend));
-        pair->noise = hypot(pair->noise,
-                            fmax(LEAST_NOISE, sb_metrics_get(between, backend) * noise_left(pair)));
+        double scatter = sb_metrics_get(between, backend);
+        pair->noise = hypot(pair->noise, fmax(LEAST_NOISE, scatter * noise_left(pair)));
+        /* Only interference with the old run can hide a slow-down. */
+        double hidden = hypot(estimate_time(pair->before).noise,
+                              fmax(LEAST_NOISE, scatter / runs_of(pair->before)));
         double needed = fmax(log1p(threshold) + sure * pair->noise, sure_among_all * pair->noise);
         if (pair->log_ratio > needed + host_slow_down(pair->before, pair->after) &&
             !is_disturbed(pair->after))
             pair->change = SB_CHANGE_SLOWER;
-        else if (pair->log_ratio + sure * pair->noise > log1p(threshold) ||
-                 is_disturbed(pair->before))
+        else if (pair->log_ratio + sure * hidden > log1p(threshold) || is_disturbed(pair->before))
             pair->change = SB_CHANGE_NOISY;
         else if (pair->log_ratio < -needed)
             pair->change = SB_CHANGE_FASTER;

@@ -130,6 +130,30 @@ static void repeated_runs_are_pooled(void **state)
     assert_contains(once_wrong->out, "1 stopped passing");
 }
 
+static void what_looks_slower_is_measured_again(void **state)
+{
+    (void)state;
+    const char *plan = text_of("%s %s --size 8,9 --samples 6", circle_problem(), faulty_backend());
+    const char *old = run_folder(0, "%s --repeat 3", plan);
+    assert_string_equal(shell("ls %s/again | xargs", old)->out, "2 3\n");
+    assert_int_equal(csv_rows(folder_text(old, "again/3/results.csv")), 2);
+    assert_exit(shell("rm -r %s/again/3 && solvebench run --resume %s", old, old), 0);
+    assert_int_equal(csv_rows(folder_text(old, "again/3/results.csv")), 2);
+
+    const char *set_times = text_of("find %s -name samples.csv | xargs sed -i -E", old);
+    assert_exit(shell("%s '2,$s/[^,]*$/100/'", set_times), 0);
+    const char *quicker = run_folder(0, "%s --baseline %s", plan, old);
+    assert_false(g_file_test(text_of("%s/again", quicker), G_FILE_TEST_EXISTS));
+
+    assert_exit(shell("%s '/f64.9/s/[^,]*$/1e-12/'", set_times), 0);
+    const char *slower = run_folder(0, "%s --baseline %s", plan, old);
+    assert_string_equal(shell("cut -d, -f2 %s/again/*/results.csv | grep -c f64/9", slower)->out,
+                        "20\n");
+    assert_int_equal(csv_rows(folder_text(slower, "again/21/results.csv")), 1);
+    assert_contains(shell("solvebench compare %s %s", old, slower)->out, "1 slower");
+    assert_exit(shell("solvebench run %s --baseline %s/none", plan, old), 2);
+}
+
 static void changes_of_status_are_judged(void **state)
 {
     (void)state;
@@ -242,6 +266,7 @@ int main(void)
         cmocka_unit_test(a_busy_host_is_no_regression),
         cmocka_unit_test(a_slower_host_is_no_regression),
         cmocka_unit_test(repeated_runs_are_pooled),
+        cmocka_unit_test(what_looks_slower_is_measured_again),
         cmocka_unit_test(changes_of_status_are_judged),
         cmocka_unit_test(vendors_are_paired_and_machines_told_apart),
         cmocka_unit_test(shards_merge_into_the_whole_plan),
