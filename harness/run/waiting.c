@@ -1,13 +1,33 @@
 #include "run/waiting.h"
 
 #include <math.h>
+#include <unistd.h>
 
 /* A plugin's threads wait briefly for one another at each turn; other programs take far longer. */
 static const double HANDOVER_S = 150e-6;
 
+void sb_waiting_add_stolen(GHashTable *totals, const char *stat)
+{
+    enum { STEAL_FIELD = 8 };
+    for (const char *line = strstr(stat, "\ncpu"); line != NULL; line = strstr(line + 1, "\ncpu")) {
+        char *name = g_strndup(line + 1, strcspn(line + 1, " "));
+        const char *field = line + 1 + strlen(name);
+        double seconds = 0;
+        for (int i = 0; i < STEAL_FIELD; i++) {
+            char *end = NULL;
+            seconds = g_ascii_strtod(field, &end) / (double)sysconf(_SC_CLK_TCK);
+            field = end;
+        }
+        g_hash_table_insert(totals, name, g_memdup2(&seconds, sizeof seconds));
+    }
+}
+
 GHashTable *sb_waiting_now(void)
 {
     GHashTable *totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autofree char *stat = NULL;
+    if (g_file_get_contents("/proc/stat", &stat, NULL, NULL))
+        sb_waiting_add_stolen(totals, stat);
     g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
     for (const char *id = NULL; threads != NULL && (id = g_dir_read_name(threads)) != NULL;) {
         g_autofree char *path = g_build_filename("/proc/self/task", id, "schedstat", NULL);

@@ -15,4 +15,7 @@ double sb_waiting_since(GHashTable *then);
  * neighbour on the other half of the core. Stored runs compare only while it stays the same. */
 double sb_host_pace_s(void);
 
+/* Adds what a hypervisor has taken from each processor, from the text of /proc/stat. */
+void sb_waiting_add_stolen(GHashTable *totals, const char *stat);
+
 #endif

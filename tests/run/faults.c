@@ -1,5 +1,6 @@
 /* Every way in which a plugin can misbehave is caught, and costs only its own case. */
 #include "run/faulty.h"
+#include "run/waiting.h"
 
 #include <sched.h>
 
@@ -107,6 +108,17 @@ static void sharing_a_processor_is_noticed(void **state)
     assert_contains(result->out, "timed on a busy host");
 }
 
+static void time_stolen_by_a_hypervisor_is_read(void **state)
+{
+    (void)state;
+    g_autoptr(GHashTable) totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    sb_waiting_add_stolen(totals, "cpu  2 4 6 8 10 12 14 750 18 20\ncpu0 1 2 3 4 5 6 7 250 9 10\n"
+                                  "cpu11 1 2 3 4 5 6 7 500 9 10\nintr 1 2\n");
+    assert_int_equal(g_hash_table_size(totals), 2);
+    assert_true(*(const double *)g_hash_table_lookup(totals, "cpu0") == 2.5);
+    assert_true(*(const double *)g_hash_table_lookup(totals, "cpu11") == 5);
+}
+
 static void a_bad_table_is_refused(void **state)
 {
     (void)state;
@@ -132,6 +144,7 @@ int main(void)
         cmocka_unit_test(success_on_a_problem_with_no_root_is_wrong),
         cmocka_unit_test(solve_prints_only_verified_answers),
         cmocka_unit_test(sharing_a_processor_is_noticed),
+        cmocka_unit_test(time_stolen_by_a_hypervisor_is_read),
         cmocka_unit_test(a_bad_table_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
