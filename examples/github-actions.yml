@@ -32,9 +32,6 @@ jobs:
       - name: Check the backend
         run: build/solvebench check --backend "$BACKEND" --junit junit.xml
 
-      - name: Run the quick suite
-        run: build/solvebench run --backend "$BACKEND" --out run
-
       - name: Fetch the baseline
         id: baseline
         uses: actions/cache/restore@v4
@@ -42,6 +39,14 @@ jobs:
           path: baseline
           key: solvebench-${{ matrix.vendor }}-${{ github.sha }}
           restore-keys: solvebench-${{ matrix.vendor }}-
+
+      - name: Run the quick suite
+        env:
+          REPEAT: ${{ github.event_name == 'push' && 5 || 1 }}
+        run: |
+          set -- --backend "$BACKEND" --repeat "$REPEAT" --out run
+          if [ -d baseline ]; then set -- "$@" --baseline baseline; fi
+          build/solvebench run "$@"
 
       - name: Compare with the baseline
         if: steps.baseline.outputs.cache-matched-key != ''
