@@ -81,6 +81,20 @@ static void the_cpu_strategies_pass(G_GNUC_UNUSED void **state)
     all_pass("cube --size 500 --backend openmp -P order=2 -P solve=1");
 }
 
+static void tetrahedra_pass_however_the_ring_of_edges_turns(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    const char *banded = all_pass("cube --size 2^15 --backend openmp -P threads=3");
+    const double ring = folder_metric(banded, "fem/", "edge_ring");
+    assert_true(ring > 0 && 2 * ring < folder_metric(banded, "fem/", "cells"));
+    /* The sizes are less than a vector, whole blocks, and blocks and a part. */
+    all_pass("cube --size 6,3072,6000 --backend openmp --precision f64,f32 -P threads=1,7 -P "
+             "ordering=given,banded,random");
+    const char *scattered =
+        all_pass("cube --size 2^17 --backend openmp -P threads=16 -P ordering=random");
+    assert_near(folder_metric(scattered, "fem/", "edge_ring"), 0, 0);
+}
+
 /* Too many cells for a fan, and at order 2 a row too long for offsets of one byte. */
 static void a_wheel_of_many_cells_passes(G_GNUC_UNUSED void **state)
 {
@@ -154,6 +168,7 @@ int main(void)
         cmocka_unit_test(each_element_converges_and_passes_the_patch_test),
         cmocka_unit_test(one_cell_lost_in_a_million_is_caught),
         cmocka_unit_test(the_cpu_strategies_pass),
+        cmocka_unit_test(tetrahedra_pass_however_the_ring_of_edges_turns),
         cmocka_unit_test(a_wheel_of_many_cells_passes),
         cmocka_unit_test(solve_writes_the_solution_the_matrix_and_a_grid),
         cmocka_unit_test(oclgrind_finds_no_race_and_no_stray_access),

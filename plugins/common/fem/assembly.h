@@ -89,6 +89,19 @@ void sb_fans_source(sb_job *job);
 bool sb_fans_prepare(sb_job *job, sb_fans *fans);
 void sb_fans_run(sb_job *job, const sb_fans *fans);
 
+/* ---- edges.c ---- */
+
+enum { SB_EDGE_BLOCK = 256 };
+
+typedef struct sb_edges {
+    sb_buffer *columns, *block_ends, *of_cells, *of_entries, *rings;
+    int64_t ring_size;
+} sb_edges;
+
+void sb_edges_source(sb_job *job);
+/* False if neighbours are numbered so far apart that the threads' rings would dwarf K. */
+bool sb_edges_prepare(sb_job *job, sb_edges *edges);
+
 /* ---- solve.c. The first three do nothing for a case with no solve. ---- */
 
 void sb_solver_source(sb_job *job);

@@ -1,12 +1,13 @@
-/* row-owner: fans where the mesh has them, and otherwise the tables of kernels/fem/sweep.h on the
- * CPU and of kernels/fem/rows.h on a GPU. */
+/* row-owner: fans where the mesh has them, then edges on the CPU at order 1, and otherwise the
+ * tables of kernels/fem/sweep.h on the CPU and of kernels/fem/rows.h on a GPU. */
 #include "common/fem/assembly.h"
 
 enum { CLASSES = 3, PART_WORDS = 2 + 2 * CLASSES };
 
 typedef struct row_owner {
-    bool has_fans;
+    bool has_fans, has_edges;
     sb_fans fans;
+    sb_edges edges;
     int32_t offset_bytes, stage;
     unsigned group;
     uint64_t work_items;
@@ -43,6 +44,8 @@ static void write_source(sb_job *job)
         sb_job_define(job, "EDGE_END", classes[2]);
         g_string_append_printf(job->source, "#define OFFSET u%d\n", 8 * s->offset_bytes);
         sb_job_include(job, "fem/sweep.h");
+        if (fem->cell_nodes == classes[1])
+            sb_edges_source(job);
         return;
     }
     /* Small groups for long rows, so that most work items of a group have a row in the stage. */
@@ -79,16 +82,14 @@ static void divide_class(const sb_fem *fem, int64_t parts, int32_t from, int32_t
     }
 }
 
-static void prepare_sweep(sb_job *job, sb_list *headers, sb_list *table)
+/* A part's cells are counted in chunks of this many. */
+static void divide(sb_job *job, int64_t chunk, sb_list *headers)
 {
     const sb_assembly *a = job->state;
     const sb_fem *fem = &a->fem;
-    row_owner *s = a->own;
-    const int64_t lanes = job->lanes, parts = job->threads, n = fem->cell_nodes;
+    const int64_t parts = job->threads;
     int32_t *part = sb_list_extend(job, headers, (size_t)parts * PART_WORDS, sizeof *part);
-    void *offsets = sb_list_extend(job, table, (size_t)((fem->cell_count + lanes) * n * n),
-                                   (size_t)s->offset_bytes);
-    if (!part || !offsets)
+    if (!part)
         return;
     int32_t classes[CLASSES + 1];
     find_classes(fem, classes);
@@ -98,13 +99,27 @@ static void prepare_sweep(sb_job *job, sb_list *headers, sb_list *table)
     for (int64_t k = 0; k < parts; k++, part += PART_WORDS) {
         const int64_t end = (k + 1) * fem->cell_count / parts;
         computed += (double)MAX(end - part[0], 0);
-        part[0] /= (int32_t)lanes;
-        part[1] = (int32_t)((end + lanes - 1) / lanes);
+        part[0] /= (int32_t)chunk;
+        part[1] = (int32_t)((end + chunk - 1) / chunk);
     }
     sb_job_metric(job, "redundancy", computed / fem->cell_count);
-    s->work_items = (uint64_t)parts;
+    ((row_owner *)a->own)->work_items = (uint64_t)parts;
+}
 
-    for (int64_t cell = 0; cell < fem->cell_count; cell++) {
+static void prepare_sweep(sb_job *job, sb_list *headers, sb_list *table)
+{
+    const sb_assembly *a = job->state;
+    const sb_fem *fem = &a->fem;
+    row_owner *s = a->own;
+    const int64_t lanes = job->lanes, n = fem->cell_nodes;
+    s->has_edges = n == fem->dimension + 1 && sb_edges_prepare(job, &s->edges);
+    sb_job_metric(job, "edge_ring", s->has_edges ? (double)s->edges.ring_size : 0);
+    divide(job, s->has_edges ? SB_EDGE_BLOCK : lanes, headers);
+    if (s->has_edges)
+        return;
+    void *offsets = sb_list_extend(job, table, (size_t)((fem->cell_count + lanes) * n * n),
+                                   (size_t)s->offset_bytes);
+    for (int64_t cell = 0; offsets && cell < fem->cell_count; cell++) {
         for (int32_t i = 0; i < n; i++) {
             const int64_t at = ((cell / lanes * n + i) * lanes + cell % lanes) * n;
             const int32_t start = fem->row_starts[sb_fem_cell(fem, cell)[i]];
@@ -177,7 +192,7 @@ static void prepare(sb_job *job)
     g_auto(sb_list) table = {0};
     (job->traits->kind == SB_KIND_CPU ? prepare_sweep : prepare_groups)(job, &headers, &table);
     s->headers = sb_list_upload(job, &headers);
-    s->table = sb_list_upload(job, &table);
+    s->table = s->has_edges ? NULL : sb_list_upload(job, &table);
     s->cells = sb_job_input(job, "cells");
     s->row_starts = sb_job_input(job, "row_starts");
 }
@@ -189,6 +204,13 @@ static void run(sb_job *job)
     const bool cpu = job->traits->kind == SB_KIND_CPU;
     if (s->has_fans)
         sb_fans_run(job, &s->fans);
+    else if (s->has_edges)
+        SB_LAUNCH(job, "sweep_edges", s->work_items, s->group, SB_FIELDS(a),
+                  sb_arg_buffer(s->cells), sb_arg_buffer(s->row_starts),
+                  sb_arg_buffer(s->edges.columns), sb_arg_buffer(s->headers),
+                  sb_arg_buffer(s->edges.block_ends), sb_arg_buffer(s->edges.of_cells),
+                  sb_arg_buffer(s->edges.of_entries), sb_arg_buffer(s->edges.rings),
+                  sb_arg_i64(s->edges.ring_size), sb_arg_i64(a->fem.cell_count));
     else
         SB_LAUNCH(job, cpu ? "sweep" : "own_rows", s->work_items, s->group, SB_FIELDS(a),
                   sb_arg_buffer(s->cells), sb_arg_buffer(s->row_starts), sb_arg_buffer(s->headers),

@@ -10,6 +10,29 @@
 #define LAST_OF(kind) (((kind) == 0 ? CORNERS : (kind) == 1 ? EDGE_END : NODES) - 1)
 #define ROWS_AHEAD (256 / NODES)
 
+/* The nodes of LANES cells. Where there are fewer, they repeat in `padded`. */
+FUNCTION const i32 *chunk_nodes(const i32 *nodes, int count, i32 *padded)
+{
+    if (count == LANES)
+        return nodes;
+    for (int k = 0; k < LANES * NODES; k++)
+        padded[k] = nodes[k % (count * NODES)];
+    return padded;
+}
+
+FUNCTION cell_shape chunk_shape(const scalar *coordinates, const scalar *conductivity,
+                                const i32 *nodes, int count)
+{
+    real x[CORNERS * SPACE];
+    UNROLL for (int j = 0; j < CORNERS; j++)
+    {
+        i64 at[LANES];
+        UNROLL for (int lane = 0; lane < LANES; lane++) at[lane] = nodes[lane * NODES + j];
+        pick_points(coordinates, at, x + j * SPACE);
+    }
+    return shape_of(x, load(conductivity, first_lanes(count)));
+}
+
 KERNEL(sweep, (FIELDS, const i32 *RESTRICT cells, const i32 *RESTRICT row_starts,
                const i32 *RESTRICT parts, const OFFSET *RESTRICT offsets, i64 cell_count))
 {
@@ -18,13 +41,8 @@ KERNEL(sweep, (FIELDS, const i32 *RESTRICT cells, const i32 *RESTRICT row_starts
     for (i64 chunk = part[0]; chunk < part[1]; chunk++) {
         const i64 first = chunk * LANES;
         const int count = cell_count - first < LANES ? cell_count - first : LANES;
-        const i32 *nodes = cells + first * NODES;
         i32 padded[LANES * NODES];
-        if (count < LANES) {
-            for (int k = 0; k < LANES * NODES; k++)
-                padded[k] = nodes[k % (count * NODES)];
-            nodes = padded;
-        }
+        const i32 *nodes = chunk_nodes(cells + first * NODES, count, padded);
 
         UNROLL for (int kind = 0; kind < CLASSES; kind++)
         {
@@ -44,20 +62,14 @@ KERNEL(sweep, (FIELDS, const i32 *RESTRICT cells, const i32 *RESTRICT row_starts
             zeroed[kind] = to;
         }
 
-        real x[CORNERS * SPACE], f[NODES];
-        i64 at[LANES];
-        UNROLL for (int j = 0; j < CORNERS; j++)
+        real f[NODES];
+        OVER_ROWS for (int j = 0; j < NODES; j++)
         {
-            UNROLL for (int lane = 0; lane < LANES; lane++) at[lane] = nodes[lane * NODES + j];
-            pick_points(coordinates, at, x + j * SPACE);
-            f[j] = pick(source, at);
-        }
-        OVER_ROWS for (int j = CORNERS; j < NODES; j++)
-        {
+            i64 at[LANES];
             UNROLL for (int lane = 0; lane < LANES; lane++) at[lane] = nodes[lane * NODES + j];
             f[j] = pick(source, at);
         }
-        const cell_shape shape = shape_of(x, load(conductivity + first, first_lanes(count)));
+        const cell_shape shape = chunk_shape(coordinates, conductivity + first, nodes, count);
 
         const OFFSET *offset = offsets + first * ENTRIES;
         OVER_ROWS for (int i = 0; i < NODES; i++)
