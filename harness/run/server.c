@@ -5,6 +5,7 @@
 #include "run/waiting.h"
 #include "run/wire.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -63,8 +64,17 @@ static void release_job(void *memory)
     g_free(job);
 }
 
+/* Left alone, malloc moves these limits with what has been freed so far. Whether a library's
+ * temporaries cost page faults in every run would then depend on the cases before it. */
+static void fix_heap_limits(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* The most that it takes. */
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
+
 sb_server *sb_server_new(void)
 {
+    fix_heap_limits();
     sb_server *server = g_new0(sb_server, 1);
     server->host = (sb_host){sizeof(sb_host), note_metric, note_fact, note_text};
     server->jobs = g_hash_table_new_full(NULL, NULL, NULL, release_job);

@@ -64,6 +64,18 @@ static void a_hang_costs_one_case(void **state)
     assert_string_equal(csv_cell(csv, 2, "status"), "pass");
 }
 
+static void temporaries_stay_in_a_new_workers_heap(void **state)
+{
+    (void)state;
+#ifdef __SANITIZE_ADDRESS__
+    print_message("skipped: AddressSanitizer has a heap of its own\n");
+    skip();
+#endif
+    assert_exit(
+        shell("solvebench solve %s %s --method temporaries", circle_problem(), faulty_backend()),
+        0);
+}
+
 static void success_on_a_problem_with_no_root_is_wrong(void **state)
 {
     (void)state;
@@ -141,6 +153,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_gets_its_status),
         cmocka_unit_test(a_hang_costs_one_case),
+        cmocka_unit_test(temporaries_stay_in_a_new_workers_heap),
         cmocka_unit_test(success_on_a_problem_with_no_root_is_wrong),
         cmocka_unit_test(solve_prints_only_verified_answers),
         cmocka_unit_test(sharing_a_processor_is_noticed),

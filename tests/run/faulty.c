@@ -1,4 +1,5 @@
 /* A backend with one fault for each method, on top of the template's sound solver. */
+#include <malloc.h>
 #include <math.h>
 #include <signal.h>
 #include <solvebench/plugin.h>
@@ -75,6 +76,17 @@ static void spoil(faulty_job *job, double *device_time_s)
         *device_time_s = 1000;
 }
 
+static bool freed_memory_is_kept(void)
+{
+    enum { BYTES = 8 << 20 };
+    void *volatile blocks[3];
+    for (size_t i = 0; i < SB_COUNT(blocks); i++)
+        blocks[i] = malloc(BYTES);
+    for (size_t i = 0; i < SB_COUNT(blocks); i++)
+        free(blocks[i]);
+    return mallinfo2().fordblks >= SB_COUNT(blocks) * BYTES;
+}
+
 static sb_status run(void *handle, double *device_time_s, sb_error *err)
 {
     faulty_job *job = handle;
@@ -90,6 +102,8 @@ static sb_status run(void *handle, double *device_time_s, sb_error *err)
         puts("chatter");
     if (is(spec, "fails"))
         return sb_fail(err, SB_ERR_FAILED, "=the \"device\",\n<fell> over");
+    if (is(spec, "temporaries") && !freed_memory_is_kept())
+        return sb_fail(err, SB_ERR_FAILED, "freed memory went back to the system");
     if (is(spec, "nothing") || (is(spec, "only-once") && job->runs > 1))
         return SB_OK;
 
@@ -119,6 +133,7 @@ const sb_backend *solvebench_backend(void)
         FAULT("crash"),         FAULT("crash-later"),  FAULT("crash-compiling"),
         FAULT("exits"),         FAULT("hang"),         FAULT("hang-compiling"),
         FAULT("chatty"),        FAULT("fails"),        FAULT("declines"),
+        FAULT("temporaries"),
     };
     static sb_backend backend;
     backend = *sound_backend();
