@@ -15,6 +15,8 @@ static const double LEAST_NOISE = 0.02;
 static const double ASSUMED_NOISE = 0.04;
 static const double LONE_SAMPLE_NOISE = 0.25;
 enum { CASES_FOR_AN_ESTIMATE = 10, QUIET_SAMPLES = 3 };
+/* Of all pairs of an old and a new run, the share in which the new one must be too slow. */
+static const double RUNS_THAT_AGREE = 0.75;
 /* Backends round differently, and so do not solve exactly the same items. */
 static const double SOLVED_SLACK_ACROSS = 0.01;
 
@@ -54,7 +56,7 @@ static size_t quiet_samples(const sb_result *result)
 
 static double runs_of(const sb_result *result)
 {
-    return fmax(1, sb_metrics_get(result->metrics, "runs"));
+    return result->quickest->len;
 }
 
 /* The share of the noise between processes that is left in a pair. What interference adds to the
@@ -93,6 +95,18 @@ static double host_slow_down(const sb_result *before, const sb_result *after)
 {
     return fmax(0, log(sb_metrics_get(after->metrics, "host_pace_s") /
                        sb_metrics_get(before->metrics, "host_pace_s")));
+}
+
+/* A baseline may owe its quickest sample to a lull that no later run gets. */
+static bool most_runs_agree(const sb_pair *pair, double threshold)
+{
+    const GArray *before = pair->before->quickest, *after = pair->after->quickest;
+    double slower = 0;
+    for (guint i = 0; i < before->len; i++)
+        for (guint j = 0; j < after->len; j++)
+            slower += g_array_index(after, double, j) >
+                      g_array_index(before, double, i) * (1 + threshold);
+    return slower >= RUNS_THAT_AGREE * before->len * after->len;
 }
 
 static sb_change change_of_status(const sb_result *before, const sb_result *after)
@@ -187,7 +201,7 @@ void sb_pairs_judge(GArray *pairs, double threshold)
                               fmax(LEAST_NOISE, scatter / runs_of(pair->before)));
         double needed = fmax(log1p(threshold) + sure * pair->noise, sure_among_all * pair->noise);
         if (pair->log_ratio > needed + host_slow_down(pair->before, pair->after) &&
-            !is_disturbed(pair->after))
+            !is_disturbed(pair->after) && most_runs_agree(pair, threshold))
             pair->change = SB_CHANGE_SLOWER;
         else if (pair->log_ratio + sure * hidden > log1p(threshold) || is_disturbed(pair->before))
             pair->change = SB_CHANGE_NOISY;

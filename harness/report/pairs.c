@@ -6,6 +6,14 @@
 
 #include <math.h>
 
+static void note_quickest(sb_result *into, const sb_result *of)
+{
+    double quickest = of->samples->len > 0 ? (double)INFINITY : of->time_s;
+    for (guint i = 0; i < of->samples->len; i++)
+        quickest = fmin(quickest, g_array_index(of->samples, double, i));
+    g_array_append_val(into->quickest, quickest);
+}
+
 static void pool(sb_result *into, const sb_result *more)
 {
     into->outcome = MAX(into->outcome, more->outcome);
@@ -16,7 +24,6 @@ static void pool(sb_result *into, const sb_result *more)
     sb_metrics_set(into->metrics, "disturbed_samples",
                    sb_metrics_get(into->metrics, "disturbed_samples") +
                        sb_metrics_get(more->metrics, "disturbed_samples"));
-    sb_metrics_set(into->metrics, "runs", fmax(1, sb_metrics_get(into->metrics, "runs")) + 1);
     sb_metrics_set(into->metrics, "host_pace_s",
                    fmin(sb_metrics_get(into->metrics, "host_pace_s"),
                         sb_metrics_get(more->metrics, "host_pace_s")));
@@ -30,6 +37,7 @@ static void pool_repeats(sb_results *results)
         sb_result *result = results->cases->pdata[i];
         g_autofree char *key = g_strjoin("\n", result->run->machine, result->name, NULL);
         sb_result *first = g_hash_table_lookup(firsts, key);
+        note_quickest(first != NULL ? first : result, result);
         if (first != NULL) {
             pool(first, result);
             g_hash_table_remove(result->run->by_name, result->name);

@@ -25,7 +25,8 @@ typedef struct sb_result {
     const char *name, *family, *problem, *method, *backend, *device, *precision, *options, *message;
     sb_outcome outcome;
     double size, time_s, time_lo_s, time_hi_s, total_s, setup_s, compile_s, error, limit, solved;
-    GArray *samples; /* Of double, in seconds, in the file's order. */
+    GArray *samples;  /* Of double, in seconds, in the file's order. */
+    GArray *quickest; /* Of double: that of each run that compare has pooled into this row. */
     sb_metrics *metrics;
 } sb_result;
 

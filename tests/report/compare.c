@@ -130,6 +130,21 @@ static void repeated_runs_are_pooled(void **state)
     assert_contains(once_wrong->out, "1 stopped passing");
 }
 
+static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
+{
+    (void)state;
+    const char *runs = scratch_path("");
+    for (uint64_t run = 0; run < 4; run++) {
+        const invented old = {.cases = 3, .seed = run, .odd = run == 0, .odd_factor = 0.5};
+        assert_exit(shell("mv %s %s/%d", invent(old), runs, (int)run), 0);
+    }
+    const ran *same = shell("solvebench compare %s %s", runs, invent((invented){.cases = 3}));
+    assert_exit(same, 0);
+    assert_contains(same->out, "1 too noisy to tell, 2 same");
+    const char *slower = invent((invented){.cases = 3, .slow_down = 0.3});
+    assert_contains(shell("solvebench compare %s %s", runs, slower)->out, "3 slower");
+}
+
 static void what_looks_slower_is_measured_again(void **state)
 {
     (void)state;
@@ -266,6 +281,7 @@ int main(void)
         cmocka_unit_test(a_busy_host_is_no_regression),
         cmocka_unit_test(a_slower_host_is_no_regression),
         cmocka_unit_test(repeated_runs_are_pooled),
+        cmocka_unit_test(one_lucky_run_of_the_baseline_raises_no_alarm),
         cmocka_unit_test(what_looks_slower_is_measured_again),
         cmocka_unit_test(changes_of_status_are_judged),
         cmocka_unit_test(vendors_are_paired_and_machines_told_apart),
