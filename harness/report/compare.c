@@ -97,16 +97,24 @@ static double host_slow_down(const sb_result *before, const sb_result *after)
                        sb_metrics_get(before->metrics, "host_pace_s")));
 }
 
-/* A baseline may owe its quickest sample to a lull that no later run gets. */
-static bool most_runs_agree(const sb_pair *pair, double threshold)
+static double mean_pace(const sb_result *result)
 {
+    return sb_metrics_get(result->metrics, "total_pace_s") / runs_of(result);
+}
+
+/* A baseline may owe its quickest sample to a lull that no later run got. That is no excuse if the
+ * later runs had the quieter host, or if most pairs of runs show the slow-down too. */
+static bool may_be_a_lull(const sb_pair *pair, double threshold)
+{
+    if (mean_pace(pair->after) < mean_pace(pair->before))
+        return false;
     const GArray *before = pair->before->quickest, *after = pair->after->quickest;
     double slower = 0;
     for (guint i = 0; i < before->len; i++)
         for (guint j = 0; j < after->len; j++)
             slower += g_array_index(after, double, j) >
                       g_array_index(before, double, i) * (1 + threshold);
-    return slower >= RUNS_THAT_AGREE * before->len * after->len;
+    return slower < RUNS_THAT_AGREE * before->len * after->len;
 }
 
 static sb_change change_of_status(const sb_result *before, const sb_result *after)
@@ -201,7 +209,7 @@ void sb_pairs_judge(GArray *pairs, double threshold)
                               fmax(LEAST_NOISE, scatter / runs_of(pair->before)));
         double needed = fmax(log1p(threshold) + sure * pair->noise, sure_among_all * pair->noise);
         if (pair->log_ratio > needed + host_slow_down(pair->before, pair->after) &&
-            !is_disturbed(pair->after) && most_runs_agree(pair, threshold))
+            !is_disturbed(pair->after) && !may_be_a_lull(pair, threshold))
             pair->change = SB_CHANGE_SLOWER;
         else if (pair->log_ratio + sure * hidden > log1p(threshold) || is_disturbed(pair->before))
             pair->change = SB_CHANGE_NOISY;

@@ -6,11 +6,14 @@
 
 #include <math.h>
 
-static void note_quickest(sb_result *into, const sb_result *of)
+static void note_run(sb_result *into, const sb_result *of)
 {
     double quickest = of->samples->len > 0 ? (double)INFINITY : of->time_s;
     for (guint i = 0; i < of->samples->len; i++)
         quickest = fmin(quickest, g_array_index(of->samples, double, i));
+    double earlier = into->quickest->len > 0 ? sb_metrics_get(into->metrics, "total_pace_s") : 0;
+    sb_metrics_set(into->metrics, "total_pace_s",
+                   earlier + sb_metrics_get(of->metrics, "host_pace_s"));
     g_array_append_val(into->quickest, quickest);
 }
 
@@ -37,7 +40,7 @@ static void pool_repeats(sb_results *results)
         sb_result *result = results->cases->pdata[i];
         g_autofree char *key = g_strjoin("\n", result->run->machine, result->name, NULL);
         sb_result *first = g_hash_table_lookup(firsts, key);
-        note_quickest(first != NULL ? first : result, result);
+        note_run(first != NULL ? first : result, result);
         if (first != NULL) {
             pool(first, result);
             g_hash_table_remove(result->run->by_name, result->name);

@@ -143,6 +143,15 @@ static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
     assert_contains(same->out, "1 too noisy to tell, 2 same");
     const char *slower = invent((invented){.cases = 3, .slow_down = 0.3});
     assert_contains(shell("solvebench compare %s %s", runs, slower)->out, "3 slower");
+
+    const char *quiet = invent((invented){.cases = 3});
+    const ran *no_excuse = shell(
+        "pace() { printf 'machine,case,name,value\\nm,f/p|_1/m/openmp/f64/8/,host_pace_s,%%s\\n' "
+        "$1; "
+        "}; for run in %s/*; do pace 4e-5 > $run/metrics.csv; done; pace 3e-5 > %s/metrics.csv; "
+        "solvebench compare %s %s",
+        runs, quiet, runs, quiet);
+    assert_contains(no_excuse->out, "1 slower, 2 same");
 }
 
 static void what_looks_slower_is_measured_again(void **state)
