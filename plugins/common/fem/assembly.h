@@ -94,13 +94,15 @@ void sb_fans_run(sb_job *job, const sb_fans *fans);
 enum { SB_EDGE_BLOCK = 256 };
 
 typedef struct sb_edges {
-    sb_buffer *columns, *block_ends, *of_cells, *of_entries, *rings;
+    sb_buffer *cells, *row_starts, *columns, *block_ends, *of_cells, *of_entries, *rings;
     int64_t ring_size;
 } sb_edges;
 
 void sb_edges_source(sb_job *job);
 /* False if neighbours are numbered so far apart that the threads' rings would dwarf K. */
 bool sb_edges_prepare(sb_job *job, sb_edges *edges);
+/* parts holds a header for each thread, with its cells counted in blocks. */
+void sb_edges_run(sb_job *job, const sb_edges *edges, sb_buffer *parts);
 
 /* ---- solve.c. The first three do nothing for a case with no solve. ---- */
 

@@ -81,9 +81,22 @@ bool sb_edges_prepare(sb_job *job, sb_edges *s)
     s->block_ends = sb_list_upload(job, &block_ends);
     s->of_cells = upload_places(job, &of_cells, s->ring_size);
     s->of_entries = upload_places(job, &of_entries, s->ring_size);
+    s->cells = sb_job_input(job, "cells");
+    s->row_starts = sb_job_input(job, "row_starts");
     s->columns = sb_job_input(job, "columns");
     const size_t bytes = (size_t)places * 2 * a->real_bytes;
     s->rings = sb_job_scratch(job, bytes);
     a->setup_bytes += (double)bytes;
+    sb_job_metric(job, "edge_ring", (double)s->ring_size);
     return true;
+}
+
+void sb_edges_run(sb_job *job, const sb_edges *s, sb_buffer *parts)
+{
+    const sb_assembly *a = job->state;
+    SB_LAUNCH(job, "sweep_edges", job->threads, 0, SB_FIELDS(a), sb_arg_buffer(s->cells),
+              sb_arg_buffer(s->row_starts), sb_arg_buffer(s->columns), sb_arg_buffer(parts),
+              sb_arg_buffer(s->block_ends), sb_arg_buffer(s->of_cells),
+              sb_arg_buffer(s->of_entries), sb_arg_buffer(s->rings), sb_arg_i64(s->ring_size),
+              sb_arg_i64(a->fem.cell_count));
 }

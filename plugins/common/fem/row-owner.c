@@ -5,7 +5,7 @@
 enum { CLASSES = 3, PART_WORDS = 2 + 2 * CLASSES };
 
 typedef struct row_owner {
-    bool has_fans, has_edges;
+    bool has_fans;
     sb_fans fans;
     sb_edges edges;
     int32_t offset_bytes, stage;
@@ -13,6 +13,12 @@ typedef struct row_owner {
     uint64_t work_items;
     sb_buffer *cells, *row_starts, *headers, *table, *factors;
 } row_owner;
+
+static bool may_use_edges(const sb_job *job)
+{
+    const sb_assembly *a = job->state;
+    return job->traits->kind == SB_KIND_CPU && a->fem.cell_nodes == a->fem.dimension + 1;
+}
 
 /* Where each class of node starts among a cell's nodes. */
 static void find_classes(const sb_fem *fem, int32_t *starts)
@@ -44,7 +50,7 @@ static void write_source(sb_job *job)
         sb_job_define(job, "EDGE_END", classes[2]);
         g_string_append_printf(job->source, "#define OFFSET u%d\n", 8 * s->offset_bytes);
         sb_job_include(job, "fem/sweep.h");
-        if (fem->cell_nodes == classes[1])
+        if (may_use_edges(job))
             sb_edges_source(job);
         return;
     }
@@ -112,11 +118,8 @@ static void prepare_sweep(sb_job *job, sb_list *headers, sb_list *table)
     const sb_fem *fem = &a->fem;
     row_owner *s = a->own;
     const int64_t lanes = job->lanes, n = fem->cell_nodes;
-    s->has_edges = n == fem->dimension + 1 && sb_edges_prepare(job, &s->edges);
-    sb_job_metric(job, "edge_ring", s->has_edges ? (double)s->edges.ring_size : 0);
-    divide(job, s->has_edges ? SB_EDGE_BLOCK : lanes, headers);
-    if (s->has_edges)
-        return;
+    sb_job_metric(job, "edge_ring", 0);
+    divide(job, lanes, headers);
     void *offsets = sb_list_extend(job, table, (size_t)((fem->cell_count + lanes) * n * n),
                                    (size_t)s->offset_bytes);
     for (int64_t cell = 0; offsets && cell < fem->cell_count; cell++) {
@@ -189,12 +192,16 @@ static void prepare(sb_job *job)
     if (s->has_fans)
         return;
     g_auto(sb_list) headers = {0};
-    g_auto(sb_list) table = {0};
-    (job->traits->kind == SB_KIND_CPU ? prepare_sweep : prepare_groups)(job, &headers, &table);
+    if (may_use_edges(job) && sb_edges_prepare(job, &s->edges)) {
+        divide(job, SB_EDGE_BLOCK, &headers);
+    } else {
+        g_auto(sb_list) table = {0};
+        (job->traits->kind == SB_KIND_CPU ? prepare_sweep : prepare_groups)(job, &headers, &table);
+        s->table = sb_list_upload(job, &table);
+        s->cells = sb_job_input(job, "cells");
+        s->row_starts = sb_job_input(job, "row_starts");
+    }
     s->headers = sb_list_upload(job, &headers);
-    s->table = s->has_edges ? NULL : sb_list_upload(job, &table);
-    s->cells = sb_job_input(job, "cells");
-    s->row_starts = sb_job_input(job, "row_starts");
 }
 
 static void run(sb_job *job)
@@ -204,13 +211,8 @@ static void run(sb_job *job)
     const bool cpu = job->traits->kind == SB_KIND_CPU;
     if (s->has_fans)
         sb_fans_run(job, &s->fans);
-    else if (s->has_edges)
-        SB_LAUNCH(job, "sweep_edges", s->work_items, s->group, SB_FIELDS(a),
-                  sb_arg_buffer(s->cells), sb_arg_buffer(s->row_starts),
-                  sb_arg_buffer(s->edges.columns), sb_arg_buffer(s->headers),
-                  sb_arg_buffer(s->edges.block_ends), sb_arg_buffer(s->edges.of_cells),
-                  sb_arg_buffer(s->edges.of_entries), sb_arg_buffer(s->edges.rings),
-                  sb_arg_i64(s->edges.ring_size), sb_arg_i64(a->fem.cell_count));
+    else if (s->edges.rings != NULL)
+        sb_edges_run(job, &s->edges, s->headers);
     else
         SB_LAUNCH(job, cpu ? "sweep" : "own_rows", s->work_items, s->group, SB_FIELDS(a),
                   sb_arg_buffer(s->cells), sb_arg_buffer(s->row_starts), sb_arg_buffer(s->headers),
