@@ -99,7 +99,7 @@ static double host_slow_down(const sb_result *before, const sb_result *after)
 
 static double mean_pace(const sb_result *result)
 {
-    return sb_metrics_get(result->metrics, "total_pace_s") / runs_of(result);
+    return result->total_pace_s / runs_of(result);
 }
 
 /* A baseline may owe its quickest sample to a lull that no later run got. That is no excuse if the

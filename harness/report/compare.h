@@ -37,7 +37,7 @@ typedef struct sb_pair {
 #define SB_AGAIN_FOLDER "again"
 
 /* Reads a run's folder, or a folder of such folders, with their repeats. A case that one machine
- * ran several times becomes one, with all the samples, the worst status, and the metric `runs`. */
+ * ran several times becomes one, with all the samples and the worst status. */
 sb_status sb_pairs_read_side(const char *folder, sb_results **results, sb_error *err);
 
 /* Matches cases by name or, given two backends, the first's cases with the second's. Returns an

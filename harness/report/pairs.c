@@ -11,9 +11,7 @@ static void note_run(sb_result *into, const sb_result *of)
     double quickest = of->samples->len > 0 ? (double)INFINITY : of->time_s;
     for (guint i = 0; i < of->samples->len; i++)
         quickest = fmin(quickest, g_array_index(of->samples, double, i));
-    double earlier = into->quickest->len > 0 ? sb_metrics_get(into->metrics, "total_pace_s") : 0;
-    sb_metrics_set(into->metrics, "total_pace_s",
-                   earlier + sb_metrics_get(of->metrics, "host_pace_s"));
+    into->total_pace_s += sb_metrics_get(of->metrics, "host_pace_s");
     g_array_append_val(into->quickest, quickest);
 }
 

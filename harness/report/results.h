@@ -25,9 +25,12 @@ typedef struct sb_result {
     const char *name, *family, *problem, *method, *backend, *device, *precision, *options, *message;
     sb_outcome outcome;
     double size, time_s, time_lo_s, time_hi_s, total_s, setup_s, compile_s, error, limit, solved;
-    GArray *samples;  /* Of double, in seconds, in the file's order. */
-    GArray *quickest; /* Of double: that of each run that compare has pooled into this row. */
+    GArray *samples; /* Of double, in seconds, in the file's order. */
     sb_metrics *metrics;
+    /* Of the runs that compare has pooled into this row: each one's quickest sample, as a double,
+     * and the sum of their host_pace_s. */
+    GArray *quickest;
+    double total_pace_s;
 } sb_result;
 
 typedef struct sb_results {

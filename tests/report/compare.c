@@ -47,6 +47,15 @@ static const ran *compare(invented before, invented after, const char *flags)
     return shell("solvebench compare %s %s %s", invent(before), invent(after), flags);
 }
 
+static void set_pace(const char *folder, const char *pace_s)
+{
+    assert_exit(
+        shell("printf 'machine,case,name,value\\nm,f/p|_1/m/openmp/f64/8/,host_pace_s,%s\\n'"
+              " > %s/metrics.csv",
+              pace_s, folder),
+        0);
+}
+
 static void noise_raises_no_alarm_and_hides_no_slow_down(void **state)
 {
     (void)state;
@@ -103,13 +112,11 @@ static void a_slower_host_is_no_regression(void **state)
     (void)state;
     const char *before = invent((invented){.cases = 1});
     const char *after = invent((invented){.cases = 1, .slow_down = 0.5});
-    const char *line =
-        text_of("pace() { printf "
-                "'machine,case,name,value\\nm,f/p|_1/m/openmp/f64/8/,host_pace_s,%%s\\n' $1; }; "
-                "pace 3e-5 > %s/metrics.csv; pace $PACE > %s/metrics.csv; solvebench compare %s %s",
-                before, after, before, after);
-    assert_contains(shell("PACE=3e-5; %s", line)->out, "1 slower");
-    assert_contains(shell("PACE=4.5e-5; %s", line)->out, "1 too noisy to tell");
+    set_pace(before, "3e-5");
+    set_pace(after, "3e-5");
+    assert_contains(shell("solvebench compare %s %s", before, after)->out, "1 slower");
+    set_pace(after, "4.5e-5");
+    assert_contains(shell("solvebench compare %s %s", before, after)->out, "1 too noisy to tell");
 }
 
 static void repeated_runs_are_pooled(void **state)
@@ -145,13 +152,10 @@ static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
     assert_contains(shell("solvebench compare %s %s", runs, slower)->out, "3 slower");
 
     const char *quiet = invent((invented){.cases = 3});
-    const ran *no_excuse = shell(
-        "pace() { printf 'machine,case,name,value\\nm,f/p|_1/m/openmp/f64/8/,host_pace_s,%%s\\n' "
-        "$1; "
-        "}; for run in %s/*; do pace 4e-5 > $run/metrics.csv; done; pace 3e-5 > %s/metrics.csv; "
-        "solvebench compare %s %s",
-        runs, quiet, runs, quiet);
-    assert_contains(no_excuse->out, "1 slower, 2 same");
+    for (int run = 0; run < 4; run++)
+        set_pace(text_of("%s/%d", runs, run), "4e-5");
+    set_pace(quiet, "3e-5");
+    assert_contains(shell("solvebench compare %s %s", runs, quiet)->out, "1 slower, 2 same");
 }
 
 static void what_looks_slower_is_measured_again(void **state)
