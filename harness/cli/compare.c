@@ -7,15 +7,17 @@
 #include <math.h>
 
 enum { COLUMNS = 6 };
+static const double NOTABLE_HOST = 0.02;
 
-static char *side_text(const sb_result *result)
+static char *side_text(const sb_result *result, double compared_s)
 {
     if (result == NULL)
         return g_strdup("-");
     if (!sb_outcome_timed(result->outcome))
         return g_strdup(sb_outcome_name(result->outcome));
     double quickest = sb_summarise((const void *)result->samples->data, result->samples->len).least;
-    g_autofree char *time = sb_format_seconds(fmin(quickest, result->time_s));
+    g_autofree char *time =
+        sb_format_seconds(compared_s > 0 ? compared_s : fmin(quickest, result->time_s));
     if (result->outcome == SB_PASS)
         return g_steal_pointer(&time);
     if (result->outcome == SB_INCONCLUSIVE)
@@ -23,15 +25,23 @@ static char *side_text(const sb_result *result)
     return g_strdup_printf("%s, %.6g%% solved", time, 100 * result->solved);
 }
 
+static char *change_text(const sb_pair *pair)
+{
+    const double percent = 100 * expm1(pair->log_ratio);
+    if (fabs(pair->host) < NOTABLE_HOST)
+        return g_strdup_printf("%+.0f%%", percent);
+    return g_strdup_printf("%+.0f%% (%+.0f%% at like pace)", percent,
+                           100 * expm1(pair->log_ratio - pair->host));
+}
+
 static void add_row(GPtrArray *cells, const sb_pair *pair)
 {
     bool timed = isfinite(pair->log_ratio);
     g_ptr_array_add(cells, g_strdup(sb_change_name(pair->change)));
     g_ptr_array_add(cells, g_strdup((pair->after != NULL ? pair->after : pair->before)->name));
-    g_ptr_array_add(cells, side_text(pair->before));
-    g_ptr_array_add(cells, side_text(pair->after));
-    g_ptr_array_add(cells, timed ? g_strdup_printf("%+.0f%%", 100 * expm1(pair->log_ratio))
-                                 : g_strdup("-"));
+    g_ptr_array_add(cells, side_text(pair->before, pair->before_s));
+    g_ptr_array_add(cells, side_text(pair->after, pair->after_s));
+    g_ptr_array_add(cells, timed ? change_text(pair) : g_strdup("-"));
     g_ptr_array_add(cells, timed ? g_strdup_printf("%.0f%%", 100 * pair->noise) : g_strdup("-"));
 }
 

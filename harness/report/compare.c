@@ -2,6 +2,7 @@
 #include "report/compare.h"
 
 #include "base/statistics.h"
+#include "report/series.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,6 +44,14 @@ static double normal_quantile(double tail)
     return lo;
 }
 
+/* The same for Student's t, by Fisher's expansion. */
+static double student_quantile(double tail, double freedom)
+{
+    const double z = normal_quantile(tail), zz = z * z;
+    return z *
+           (1 + (zz + 1) / (4 * freedom) + (5 * zz * zz + 16 * zz + 3) / (96 * freedom * freedom));
+}
+
 typedef struct estimate {
     double log_time, noise;
 } estimate;
@@ -56,7 +65,7 @@ static size_t quiet_samples(const sb_result *result)
 
 static double runs_of(const sb_result *result)
 {
-    return result->quickest->len;
+    return result->timings->len;
 }
 
 /* The share of the noise between processes that is left in a pair. What interference adds to the
@@ -97,23 +106,16 @@ static double host_slow_down(const sb_result *before, const sb_result *after)
                        sb_metrics_get(before->metrics, "host_pace_s")));
 }
 
-static double mean_pace(const sb_result *result)
-{
-    return result->total_pace_s / runs_of(result);
-}
-
-/* A baseline may owe its quickest sample to a lull that no later run got. That is no excuse if the
- * later runs had the quieter host, or if most pairs of runs show the slow-down too. */
+/* A baseline may owe its quickest sample to a lull that no later run got. That is no excuse if most
+ * pairs of runs show the slow-down too. */
 static bool may_be_a_lull(const sb_pair *pair, double threshold)
 {
-    if (mean_pace(pair->after) < mean_pace(pair->before))
-        return false;
-    const GArray *before = pair->before->quickest, *after = pair->after->quickest;
+    const GArray *before = pair->before->timings, *after = pair->after->timings;
     double slower = 0;
     for (guint i = 0; i < before->len; i++)
         for (guint j = 0; j < after->len; j++)
-            slower += g_array_index(after, double, j) >
-                      g_array_index(before, double, i) * (1 + threshold);
+            slower += g_array_index(after, sb_timing, j).quickest_s >
+                      g_array_index(before, sb_timing, i).quickest_s * (1 + threshold);
     return slower < RUNS_THAT_AGREE * before->len * after->len;
 }
 
@@ -167,6 +169,36 @@ static double noise_between_runs(const GArray *pairs, const char *backend)
     return 1.4826 * sb_summarise(values, ratios->len).median;
 }
 
+/* Revises the verdict of the quickest samples, which luck decides on a host that is seldom quiet.
+ * `chance` is that of a false alarm on this one case. */
+static void judge_series(sb_pair *pair, double threshold, double chance)
+{
+    const sb_contrast contrast = sb_series_contrast(pair->before->timings, pair->after->timings);
+    pair->before_s = contrast.before_s;
+    pair->after_s = contrast.after_s;
+    pair->log_ratio = log(contrast.after_s / contrast.before_s);
+    pair->host = contrast.host;
+    pair->noise = fmax(LEAST_NOISE, contrast.noise);
+
+    const double allowed = log1p(threshold), own = pair->log_ratio - pair->host;
+    const double doubt = student_quantile(BEYOND_DOUBT, contrast.freedom) * pair->noise;
+    const double by_chance = fmax(normal_quantile(chance) * LEAST_NOISE,
+                                  student_quantile(chance, contrast.freedom) * contrast.noise);
+    /* A case may not feel a quicker host at all, so it must also have taken longer as measured. */
+    if (own - fmax(0, contrast.further) > allowed + doubt && pair->log_ratio > doubt &&
+        own > by_chance && !is_disturbed(pair->after))
+        pair->change = SB_CHANGE_SLOWER;
+    else if (own > allowed || is_disturbed(pair->before))
+        pair->change = SB_CHANGE_NOISY;
+    else if (fmax(own - fmin(0, contrast.further), pair->log_ratio) <
+             -fmax(allowed + doubt, by_chance))
+        pair->change = SB_CHANGE_FASTER;
+    else if (own - fmin(0, contrast.further) + doubt <= allowed || pair->change >= SB_CHANGE_FASTER)
+        pair->change = SB_CHANGE_SAME;
+    else
+        pair->change = SB_CHANGE_NOISY;
+}
+
 static int worst_first(const void *a, const void *b)
 {
     const sb_pair *first = a;
@@ -187,13 +219,16 @@ void sb_pairs_judge(GArray *pairs, double threshold)
             continue;
         estimate before = estimate_time(pair->before);
         estimate after = estimate_time(pair->after);
+        pair->before_s = exp(before.log_time);
+        pair->after_s = exp(after.log_time);
         pair->log_ratio = after.log_time - before.log_time;
         pair->noise = hypot(before.noise, after.noise);
         timed++;
     }
 
     double sure = normal_quantile(BEYOND_DOUBT);
-    double sure_among_all = normal_quantile(FALSE_ALARMS / (double)MAX(timed, 1));
+    double chance = FALSE_ALARMS / (double)MAX(timed, 1);
+    double sure_among_all = normal_quantile(chance);
     g_autoptr(GArray) between = sb_metrics_new();
     for (guint i = 0; i < pairs->len; i++) {
         sb_pair *pair = &g_array_index(pairs, sb_pair, i);
@@ -215,6 +250,11 @@ void sb_pairs_judge(GArray *pairs, double threshold)
             pair->change = SB_CHANGE_NOISY;
         else if (pair->log_ratio < -needed)
             pair->change = SB_CHANGE_FASTER;
+    }
+    for (guint i = 0; i < pairs->len; i++) {
+        sb_pair *pair = &g_array_index(pairs, sb_pair, i);
+        if (isfinite(pair->log_ratio) && runs_of(pair->before) >= SB_SERIES_RUNS)
+            judge_series(pair, threshold, chance);
     }
     g_array_sort(pairs, worst_first);
 }

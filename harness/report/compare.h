@@ -29,8 +29,10 @@ static inline bool sb_change_regresses(sb_change change)
 typedef struct sb_pair {
     const sb_result *before, *after; /* One may be NULL. */
     sb_change change;
-    double log_ratio; /* Of the new time to the old; NaN unless both have one. */
-    double noise;     /* Its standard deviation. */
+    double log_ratio; /* Of the new time to the old. Where it is NaN, the rest are 0. */
+    double before_s, after_s;
+    double host;  /* The part of log_ratio that is put down to the host's pace. */
+    double noise; /* The standard deviation of the rest. */
 } sb_pair;
 
 /* Within a run's folder: the runs that measured its cases again. */

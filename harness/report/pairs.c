@@ -3,16 +3,16 @@
 
 #include "base/statistics.h"
 #include "base/text.h"
+#include "report/series.h"
 
 #include <math.h>
 
 static void note_run(sb_result *into, const sb_result *of)
 {
-    double quickest = of->samples->len > 0 ? (double)INFINITY : of->time_s;
-    for (guint i = 0; i < of->samples->len; i++)
-        quickest = fmin(quickest, g_array_index(of->samples, double, i));
-    into->total_pace_s += sb_metrics_get(of->metrics, "host_pace_s");
-    g_array_append_val(into->quickest, quickest);
+    const sb_timing timing = sb_series_timing(of);
+    if (into->timings == NULL)
+        into->timings = g_array_new(FALSE, FALSE, sizeof timing);
+    g_array_append_val(into->timings, timing);
 }
 
 static void pool(sb_result *into, const sb_result *more)
@@ -118,8 +118,10 @@ GArray *sb_pairs_match(const sb_results *before, const sb_results *after,
                 g_array_index(pairs, sb_pair, GPOINTER_TO_UINT(place)).after = result;
                 continue;
             }
-            sb_pair pair = {side == 0 ? result : NULL, side == 1 ? result : NULL, SB_CHANGE_SAME,
-                            (double)NAN, (double)NAN};
+            sb_pair pair = {.before = side == 0 ? result : NULL,
+                            .after = side == 1 ? result : NULL,
+                            .change = SB_CHANGE_SAME,
+                            .log_ratio = (double)NAN};
             g_hash_table_insert(places, g_steal_pointer(&key), GUINT_TO_POINTER(pairs->len));
             g_array_append_val(pairs, pair);
         }

@@ -42,7 +42,7 @@ static void free_result(void *memory)
 {
     sb_result *result = memory;
     g_array_unref(result->samples);
-    g_array_unref(result->quickest);
+    g_clear_pointer(&result->timings, g_array_unref);
     g_array_unref(result->metrics);
     g_free(result);
 }
@@ -127,7 +127,6 @@ static sb_status read_result(const reader *in, sb_error *err)
     sb_result *result = g_new(sb_result, 1);
     *result = (sb_result){.run = run,
                           .samples = g_array_new(FALSE, FALSE, sizeof(double)),
-                          .quickest = g_array_new(FALSE, FALSE, sizeof(double)),
                           .metrics = sb_metrics_new()};
     g_ptr_array_add(run->cases, result);
     g_ptr_array_add(in->results->cases, result);

@@ -27,10 +27,7 @@ typedef struct sb_result {
     double size, time_s, time_lo_s, time_hi_s, total_s, setup_s, compile_s, error, limit, solved;
     GArray *samples; /* Of double, in seconds, in the file's order. */
     sb_metrics *metrics;
-    /* Of the runs that compare has pooled into this row: each one's quickest sample, as a double,
-     * and the sum of their host_pace_s. */
-    GArray *quickest;
-    double total_pace_s;
+    GArray *timings; /* An sb_timing for each run that compare has pooled into this row. */
 } sb_result;
 
 typedef struct sb_results {

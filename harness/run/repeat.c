@@ -5,24 +5,31 @@
 
 #include <math.h>
 
-enum { MOST_SECOND_CHANCES = 20 };
+/* Passes for a case that stays slower, and for one that stays too noisy to tell. */
+enum { SECOND_CHANCES = 20, MOST_SECOND_CHANCES = 40 };
+static const double THRESHOLD = 0.1; /* The default of compare. */
 
-/* A small excess is worth a few passes, and only one past compare's default is worth them all. */
-static double excess_allowed(unsigned chances_taken)
+/* A small excess is worth a few passes, and only one past the threshold is worth them all. So is a
+ * case so noisy that twice the threshold is not yet ruled out, with 95% confidence. */
+static bool wants_another(const sb_pair *pair, unsigned chances_taken)
 {
-    return fmin(0.1, 0.05 + 0.01 * chances_taken);
+    const double own = pair->log_ratio - pair->host;
+    if (chances_taken >= SECOND_CHANCES && pair->change != SB_CHANGE_NOISY)
+        return false;
+    return own > log1p(fmin(THRESHOLD, 0.05 + 0.01 * chances_taken)) ||
+           (pair->change <= SB_CHANGE_NOISY && own + 1.645 * pair->noise > log1p(2 * THRESHOLD));
 }
 
-static sb_status find_slower(const sb_results *baseline, const char *folder, double excess,
+static sb_status find_slower(const sb_results *baseline, const char *folder, unsigned chances_taken,
                              GHashTable *names, sb_error *err)
 {
     g_autoptr(sb_results) results = NULL;
     SB_TRY(sb_pairs_read_side(folder, &results, err));
     g_autoptr(GArray) pairs = sb_pairs_match(baseline, results, NULL);
-    sb_pairs_judge(pairs, excess);
+    sb_pairs_judge(pairs, THRESHOLD);
     for (guint i = 0; i < pairs->len; i++) {
         const sb_pair *pair = &g_array_index(pairs, sb_pair, i);
-        if (pair->log_ratio > log1p(excess))
+        if (wants_another(pair, chances_taken))
             g_hash_table_add(names, g_strdup(pair->after->name));
     }
     return SB_OK;
@@ -50,7 +57,7 @@ static sb_status run_later_passes(sb_session session, const char *first, unsigne
         g_autofree char *folder = g_strdup_printf("%s/%u", again, pass);
         session.folder = folder;
         if (pass > times) {
-            SB_TRY(find_slower(baseline, first, excess_allowed(pass - times - 1), slower, err));
+            SB_TRY(find_slower(baseline, first, pass - times - 1, slower, err));
             if (g_hash_table_size(slower) == 0)
                 break;
             sb_notice("measuring again what looks slower than the baseline: %u of the cases",

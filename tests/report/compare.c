@@ -150,12 +150,70 @@ static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
     assert_contains(same->out, "1 too noisy to tell, 2 same");
     const char *slower = invent((invented){.cases = 3, .slow_down = 0.3});
     assert_contains(shell("solvebench compare %s %s", runs, slower)->out, "3 slower");
+}
 
-    const char *quiet = invent((invented){.cases = 3});
-    for (int run = 0; run < 4; run++)
-        set_pace(text_of("%s/%d", runs, run), "4e-5");
-    set_pace(quiet, "3e-5");
-    assert_contains(shell("solvebench compare %s %s", runs, quiet)->out, "1 slower, 2 same");
+/* A folder of runs that differ in their seed, all at one pace of the host. */
+static const char *invent_series(invented run, int count, const char *pace_s)
+{
+    const char *runs = scratch_path("");
+    for (int i = 0; i < count; i++, run.seed++) {
+        const char *folder = text_of("%s/%d", runs, i);
+        assert_int_equal(rename(invent(run), folder), 0);
+        if (pace_s != NULL)
+            set_pace(folder, pace_s);
+    }
+    return runs;
+}
+
+static void many_runs_see_through_a_host_that_is_never_quiet(void **state)
+{
+    (void)state;
+    const char *before = invent_series((invented){.cases = 60, .noise = 0.12}, 20, NULL);
+    int alarms = 0;
+    int caught = 0;
+    for (uint64_t trial = 1; trial <= 20; trial++) {
+        const invented run = {
+            .cases = 60, .seed = 100 * trial, .noise = 0.12, .odd = trial, .odd_factor = 1.3};
+        const char *table =
+            shell("solvebench compare %s %s | grep ^slower", before, invent_series(run, 20, NULL))
+                ->out;
+        const bool found = strstr(table, text_of("_%d/", (int)trial)) != NULL;
+        caught += found;
+        alarms += strchr(table, '\n') != strrchr(table, '\n') || (!found && *table != '\0');
+    }
+    assert_in_range(alarms, 0, 1);
+    assert_in_range(caught, 19, 20);
+}
+
+static void many_runs_are_compared_at_like_pace(void **state)
+{
+    (void)state;
+    static const struct {
+        double slow_down;
+        const char *pace_s, *verdict;
+    } changes[] = {
+        {0, "4e-5", "1 same"},      {0.3, "4e-5", "1 slower"},
+        {-0.3, "4e-5", "1 faster"}, {1, "8e-5", "1 too noisy to tell"},
+        {1.6, "8e-5", "1 slower"},  {0.08, "3e-5", "+8% (+34% at like pace)"},
+        {0.08, "3e-5", "1 slower"}, {0, "2e-5", "1 too noisy to tell"},
+        {-0.5, "2e-5", "1 same"},
+    };
+    const char *before = invent_series((invented){.cases = 1}, 8, "4e-5");
+    for (size_t i = 0; i < SB_COUNT(changes); i++) {
+        const invented run = {.cases = 1, .slow_down = changes[i].slow_down};
+        const char *after = invent_series(run, 8, changes[i].pace_s);
+        assert_contains(shell("solvebench compare %s %s", before, after)->out, changes[i].verdict);
+    }
+}
+
+static void one_wild_run_of_many_hides_nothing(void **state)
+{
+    (void)state;
+    const char *before = invent_series((invented){.cases = 3}, 9, NULL);
+    const char *wild = invent((invented){.cases = 3, .slow_down = 99});
+    assert_int_equal(rename(wild, text_of("%s/wild", before)), 0);
+    const char *after = invent((invented){.cases = 3, .odd = 2, .odd_factor = 1.3});
+    assert_contains(shell("solvebench compare %s %s", before, after)->out, "1 slower, 2 same");
 }
 
 static void what_looks_slower_is_measured_again(void **state)
@@ -295,6 +353,9 @@ int main(void)
         cmocka_unit_test(a_slower_host_is_no_regression),
         cmocka_unit_test(repeated_runs_are_pooled),
         cmocka_unit_test(one_lucky_run_of_the_baseline_raises_no_alarm),
+        cmocka_unit_test(many_runs_see_through_a_host_that_is_never_quiet),
+        cmocka_unit_test(many_runs_are_compared_at_like_pace),
+        cmocka_unit_test(one_wild_run_of_many_hides_nothing),
         cmocka_unit_test(what_looks_slower_is_measured_again),
         cmocka_unit_test(changes_of_status_are_judged),
         cmocka_unit_test(vendors_are_paired_and_machines_told_apart),
