@@ -30,7 +30,7 @@ static char *change_text(const sb_pair *pair)
     const double percent = 100 * expm1(pair->log_ratio);
     if (fabs(pair->host) < NOTABLE_HOST)
         return g_strdup_printf("%+.0f%%", percent);
-    return g_strdup_printf("%+.0f%% (%+.0f%% at like pace)", percent,
+    return g_strdup_printf("%+.0f%% (%+.0f%% at like load)", percent,
                            100 * expm1(pair->log_ratio - pair->host));
 }
 

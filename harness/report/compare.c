@@ -178,25 +178,25 @@ static void judge_series(sb_pair *pair, double threshold, double chance)
     pair->after_s = contrast.after_s;
     pair->log_ratio = log(contrast.after_s / contrast.before_s);
     pair->host = contrast.host;
-    pair->noise = fmax(LEAST_NOISE, contrast.noise);
+    pair->noise = fmax(LEAST_NOISE, hypot(contrast.noise, contrast.drift));
 
     const double allowed = log1p(threshold), own = pair->log_ratio - pair->host;
     const double doubt = student_quantile(BEYOND_DOUBT, contrast.freedom) * pair->noise;
     const double by_chance = fmax(normal_quantile(chance) * LEAST_NOISE,
                                   student_quantile(chance, contrast.freedom) * contrast.noise);
+    const double least = own - fmax(0, contrast.further), most = own - fmin(0, contrast.further);
+    const bool ruled_out = own <= allowed && !is_disturbed(pair->before) &&
+                           (most + doubt <= allowed || pair->change >= SB_CHANGE_FASTER);
     /* A case may not feel a quicker host at all, so it must also have taken longer as measured. */
-    if (own - fmax(0, contrast.further) > allowed + doubt && pair->log_ratio > doubt &&
-        own > by_chance && !is_disturbed(pair->after))
+    if (least > allowed + doubt && pair->log_ratio > doubt && own > by_chance &&
+        !is_disturbed(pair->after))
         pair->change = SB_CHANGE_SLOWER;
-    else if (own > allowed || is_disturbed(pair->before))
+    else if (!ruled_out)
         pair->change = SB_CHANGE_NOISY;
-    else if (fmax(own - fmin(0, contrast.further), pair->log_ratio) <
-             -fmax(allowed + doubt, by_chance))
+    else if (fmax(most, pair->log_ratio) < -fmax(allowed + doubt, by_chance))
         pair->change = SB_CHANGE_FASTER;
-    else if (own - fmin(0, contrast.further) + doubt <= allowed || pair->change >= SB_CHANGE_FASTER)
-        pair->change = SB_CHANGE_SAME;
     else
-        pair->change = SB_CHANGE_NOISY;
+        pair->change = SB_CHANGE_SAME;
 }
 
 static int worst_first(const void *a, const void *b)
@@ -253,7 +253,8 @@ void sb_pairs_judge(GArray *pairs, double threshold)
     }
     for (guint i = 0; i < pairs->len; i++) {
         sb_pair *pair = &g_array_index(pairs, sb_pair, i);
-        if (isfinite(pair->log_ratio) && runs_of(pair->before) >= SB_SERIES_RUNS)
+        if (pair->before != NULL && pair->after != NULL && isfinite(pair->log_ratio) &&
+            runs_of(pair->before) >= SB_SERIES_RUNS)
             judge_series(pair, threshold, chance);
     }
     g_array_sort(pairs, worst_first);

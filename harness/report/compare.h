@@ -31,7 +31,7 @@ typedef struct sb_pair {
     sb_change change;
     double log_ratio; /* Of the new time to the old. Where it is NaN, the rest are 0. */
     double before_s, after_s;
-    double host;  /* The part of log_ratio that is put down to the host's pace. */
+    double host;  /* The part of log_ratio that is put down to the host's load. */
     double noise; /* The standard deviation of the rest. */
 } sb_pair;
 

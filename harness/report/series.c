@@ -6,16 +6,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* How much of a change in the host's pace a case feels, in logs. On a shared host the backends
- * feel from a half to all of it. */
-static const double PACE_FELT = 0.75;
+/* These three come from runs of the quick suite on a shared host. How much of a change in load a
+ * case feels: from a half to all of it, by backend. */
+static const double LOAD_FELT = 0.75;
+/* What is added to the load of a run whose samples are all disturbed. */
+static const double DISTURBANCE = 0.5;
+/* Runs close in time share the host's state, so this much of their scatter does not average out. */
+static const double DRIFT = 1.0 / 3;
 /* One run in this many is left out at each end. */
 enum { TRIMMED = 10 };
 
 sb_timing sb_series_timing(const sb_result *result)
 {
     sb_timing timing = {result->time_s, result->time_s,
-                        sb_metrics_get(result->metrics, "host_pace_s")};
+                        log(sb_metrics_get(result->metrics, "host_pace_s"))};
     const size_t count = result->samples->len, quarter = (count + 3) / 4;
     if (count == 0)
         return timing;
@@ -24,6 +28,8 @@ sb_timing sb_series_timing(const sb_result *result)
     double sum = 0;
     for (size_t i = 0; i < quarter; i++)
         sum += log(sorted[i]);
+    timing.load +=
+        DISTURBANCE * fmax(0, sb_metrics_get(result->metrics, "disturbed_samples")) / (double)count;
     timing.quickest_s = sorted[0];
     timing.typical_s = exp(sum / (double)quarter);
     return timing;
@@ -35,13 +41,13 @@ typedef struct level {
     double kept;
 } level;
 
-static level level_of(const GArray *timings, bool paced)
+static level level_of(const GArray *timings, bool at_like_load)
 {
     const size_t count = timings->len, cut = count / TRIMMED;
     g_autofree double *logs = g_new(double, count);
     for (size_t i = 0; i < count; i++) {
         const sb_timing *run = &g_array_index(timings, sb_timing, i);
-        logs[i] = log(run->typical_s) - (paced ? PACE_FELT * log(run->pace_s) : 0);
+        logs[i] = log(run->typical_s) - (at_like_load ? LOAD_FELT * run->load : 0);
     }
     qsort(logs, count, sizeof *logs, sb_compare_reals);
     level found = {.kept = (double)(count - 2 * cut)};
@@ -56,24 +62,25 @@ static level level_of(const GArray *timings, bool paced)
     return found;
 }
 
-static bool has_paces(const GArray *timings)
+static bool has_loads(const GArray *timings)
 {
     for (guint i = 0; i < timings->len; i++)
-        if (!(g_array_index(timings, sb_timing, i).pace_s > 0))
+        if (!isfinite(g_array_index(timings, sb_timing, i).load))
             return false;
     return true;
 }
 
 sb_contrast sb_series_contrast(const GArray *before, const GArray *after)
 {
-    const bool paced = has_paces(before) && has_paces(after);
-    const level first = level_of(before, paced), second = level_of(after, paced);
+    const bool loaded = has_loads(before) && has_loads(after);
+    const level first = level_of(before, loaded), second = level_of(after, loaded);
     sb_contrast contrast = {.before_s = exp(level_of(before, false).mean),
                             .after_s = exp(level_of(after, false).mean),
                             .freedom = first.kept + second.kept - 2};
     contrast.host = log(contrast.after_s / contrast.before_s) - (second.mean - first.mean);
-    contrast.further = contrast.host * (1 / PACE_FELT - 1);
-    contrast.noise = sqrt((first.squares + second.squares) / contrast.freedom *
-                          (1 / first.kept + 1 / second.kept));
+    contrast.further = contrast.host * (1 / LOAD_FELT - 1);
+    const double scatter = sqrt((first.squares + second.squares) / contrast.freedom);
+    contrast.noise = scatter * sqrt(1 / first.kept + 1 / second.kept);
+    contrast.drift = DRIFT * scatter;
     return contrast;
 }

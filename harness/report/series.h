@@ -10,7 +10,7 @@ enum { SB_SERIES_RUNS = 8 };
 typedef struct sb_timing {
     double quickest_s;
     double typical_s; /* The geometric mean of the quickest quarter of the samples. */
-    double pace_s;    /* NaN for a GPU's own timer. */
+    double load;      /* The log of the host's pace, with disturbance. NaN for a GPU's own timer. */
 } sb_timing;
 
 /* Of a row that is still one run's. */
@@ -18,10 +18,11 @@ sb_timing sb_series_timing(const sb_result *result);
 
 typedef struct sb_contrast {
     double before_s, after_s;
-    double host;    /* The part of the log of their ratio that is put down to the host's pace. */
-    double further; /* What would be added to it if the case felt all of the change in pace. */
+    double host;    /* The part of the log of their ratio that is put down to the host's load. */
+    double further; /* What would be added to it if the case felt all of the change in load. */
     double noise;   /* The standard error of the case's own part. */
-    double freedom; /* The degrees of freedom of that estimate. */
+    double drift;   /* The error that more runs in the same stretch of time would not lessen. */
+    double freedom; /* The degrees of freedom of both estimates. */
 } sb_contrast;
 
 /* Of two arrays of sb_timing. */

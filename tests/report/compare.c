@@ -165,6 +165,8 @@ static const char *invent_series(invented run, int count, const char *pace_s)
     return runs;
 }
 
+/* With the runs that the manual advises for a baseline, and that --baseline gives an unclear case.
+ */
 static void many_runs_see_through_a_host_that_is_never_quiet(void **state)
 {
     (void)state;
@@ -175,7 +177,7 @@ static void many_runs_see_through_a_host_that_is_never_quiet(void **state)
         const invented run = {
             .cases = 60, .seed = 100 * trial, .noise = 0.12, .odd = trial, .odd_factor = 1.3};
         const char *table =
-            shell("solvebench compare %s %s | grep ^slower", before, invent_series(run, 20, NULL))
+            shell("solvebench compare %s %s | grep ^slower", before, invent_series(run, 41, NULL))
                 ->out;
         const bool found = strstr(table, text_of("_%d/", (int)trial)) != NULL;
         caught += found;
@@ -185,7 +187,7 @@ static void many_runs_see_through_a_host_that_is_never_quiet(void **state)
     assert_in_range(caught, 19, 20);
 }
 
-static void many_runs_are_compared_at_like_pace(void **state)
+static void many_runs_are_compared_at_like_load(void **state)
 {
     (void)state;
     static const struct {
@@ -194,7 +196,7 @@ static void many_runs_are_compared_at_like_pace(void **state)
     } changes[] = {
         {0, "4e-5", "1 same"},      {0.3, "4e-5", "1 slower"},
         {-0.3, "4e-5", "1 faster"}, {1, "8e-5", "1 too noisy to tell"},
-        {1.6, "8e-5", "1 slower"},  {0.08, "3e-5", "+8% (+34% at like pace)"},
+        {1.6, "8e-5", "1 slower"},  {0.08, "3e-5", "+8% (+34% at like load)"},
         {0.08, "3e-5", "1 slower"}, {0, "2e-5", "1 too noisy to tell"},
         {-0.5, "2e-5", "1 same"},
     };
@@ -204,6 +206,19 @@ static void many_runs_are_compared_at_like_pace(void **state)
         const char *after = invent_series(run, 8, changes[i].pace_s);
         assert_contains(shell("solvebench compare %s %s", before, after)->out, changes[i].verdict);
     }
+}
+
+static void a_host_that_disturbs_more_samples_is_no_regression(void **state)
+{
+    (void)state;
+    const char *before = invent_series((invented){.cases = 1}, 8, "4e-5");
+    const char *after = invent_series((invented){.cases = 1, .slow_down = 0.25}, 8, "4e-5");
+    const char *line = text_of("solvebench compare %s %s", before, after);
+    assert_exit(shell("%s", line), 1);
+    assert_exit(
+        shell("sed -i '$a m,f/p|_1/m/openmp/f64/8/,disturbed_samples,5' %s/*/metrics.csv && %s",
+              after, line),
+        0);
 }
 
 static void one_wild_run_of_many_hides_nothing(void **state)
@@ -354,7 +369,8 @@ int main(void)
         cmocka_unit_test(repeated_runs_are_pooled),
         cmocka_unit_test(one_lucky_run_of_the_baseline_raises_no_alarm),
         cmocka_unit_test(many_runs_see_through_a_host_that_is_never_quiet),
-        cmocka_unit_test(many_runs_are_compared_at_like_pace),
+        cmocka_unit_test(many_runs_are_compared_at_like_load),
+        cmocka_unit_test(a_host_that_disturbs_more_samples_is_no_regression),
         cmocka_unit_test(one_wild_run_of_many_hides_nothing),
         cmocka_unit_test(what_looks_slower_is_measured_again),
         cmocka_unit_test(changes_of_status_are_judged),
