@@ -106,11 +106,21 @@ static double host_slow_down(const sb_result *before, const sb_result *after)
                        sb_metrics_get(before->metrics, "host_pace_s")));
 }
 
-/* A baseline may owe its quickest sample to a lull that no later run got. That is no excuse if most
- * pairs of runs show the slow-down too. */
+static double mean_pace(const GArray *timings)
+{
+    double sum = 0;
+    for (guint i = 0; i < timings->len; i++)
+        sum += g_array_index(timings, sb_timing, i).pace_s;
+    return sum / timings->len;
+}
+
+/* A baseline may owe its quickest sample to a lull that no later run got. That is no excuse if the
+ * later runs had the quieter host, or if most pairs of runs show the slow-down too. */
 static bool may_be_a_lull(const sb_pair *pair, double threshold)
 {
     const GArray *before = pair->before->timings, *after = pair->after->timings;
+    if (mean_pace(after) < mean_pace(before))
+        return false;
     double slower = 0;
     for (guint i = 0; i < before->len; i++)
         for (guint j = 0; j < after->len; j++)

@@ -18,8 +18,8 @@ enum { TRIMMED = 10 };
 
 sb_timing sb_series_timing(const sb_result *result)
 {
-    sb_timing timing = {result->time_s, result->time_s,
-                        log(sb_metrics_get(result->metrics, "host_pace_s"))};
+    const double pace_s = sb_metrics_get(result->metrics, "host_pace_s");
+    sb_timing timing = {result->time_s, result->time_s, pace_s, log(pace_s)};
     const size_t count = result->samples->len, quarter = (count + 3) / 4;
     if (count == 0)
         return timing;

@@ -10,7 +10,8 @@ enum { SB_SERIES_RUNS = 8 };
 typedef struct sb_timing {
     double quickest_s;
     double typical_s; /* The geometric mean of the quickest quarter of the samples. */
-    double load;      /* The log of the host's pace, with disturbance. NaN for a GPU's own timer. */
+    double pace_s;    /* The host's. NaN for a GPU's own timer. */
+    double load;      /* The log of the pace, with disturbance. */
 } sb_timing;
 
 /* Of a row that is still one run's. */

@@ -150,6 +150,12 @@ static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
     assert_contains(same->out, "1 too noisy to tell, 2 same");
     const char *slower = invent((invented){.cases = 3, .slow_down = 0.3});
     assert_contains(shell("solvebench compare %s %s", runs, slower)->out, "3 slower");
+
+    const char *quiet = invent((invented){.cases = 3});
+    for (int run = 0; run < 4; run++)
+        set_pace(text_of("%s/%d", runs, run), "4e-5");
+    set_pace(quiet, "3e-5");
+    assert_contains(shell("solvebench compare %s %s", runs, quiet)->out, "1 slower, 2 same");
 }
 
 /* A folder of runs that differ in their seed, all at one pace of the host. */
