@@ -154,7 +154,7 @@ static sb_status compare(const sb_command *command, char **argv, sb_error *err)
     SB_TRY(sb_command_parse(command, entries, argv, &folders, err));
     if (g_strv_length(folders) != 2)
         return sb_fail(err, SB_ERR_INPUT, "compare takes two folders, OLD and NEW");
-    double percent = 10;
+    double percent = 100 * SB_DEFAULT_THRESHOLD;
     if (threshold_text != NULL &&
         !(sb_parse_real(g_strchomp(g_strdelimit(threshold_text, "%", ' ')), &percent) &&
           percent >= 0))

@@ -4,6 +4,9 @@
 
 #include "report/results.h"
 
+/* The slow-down that is allowed unless the user says otherwise. */
+#define SB_DEFAULT_THRESHOLD 0.1
+
 /* From worst to best. */
 typedef enum sb_change {
     SB_CHANGE_BROKEN,

@@ -7,7 +7,6 @@
 
 /* Passes for a case that stays slower, and for one that stays too noisy to tell. */
 enum { SECOND_CHANCES = 20, MOST_SECOND_CHANCES = 40 };
-static const double THRESHOLD = 0.1; /* The default of compare. */
 
 /* A small excess is worth a few passes, and only one past the threshold is worth them all. So is a
  * case so noisy that twice the threshold is not yet ruled out, with 95% confidence. */
@@ -16,8 +15,9 @@ static bool wants_another(const sb_pair *pair, unsigned chances_taken)
     const double own = pair->log_ratio - pair->host;
     if (chances_taken >= SECOND_CHANCES && pair->change != SB_CHANGE_NOISY)
         return false;
-    return own > log1p(fmin(THRESHOLD, 0.05 + 0.01 * chances_taken)) ||
-           (pair->change <= SB_CHANGE_NOISY && own + 1.645 * pair->noise > log1p(2 * THRESHOLD));
+    return own > log1p(fmin(SB_DEFAULT_THRESHOLD, 0.05 + 0.01 * chances_taken)) ||
+           (pair->change <= SB_CHANGE_NOISY &&
+            own + 1.645 * pair->noise > log1p(2 * SB_DEFAULT_THRESHOLD));
 }
 
 static sb_status find_slower(const sb_results *baseline, const char *folder, unsigned chances_taken,
@@ -26,7 +26,7 @@ static sb_status find_slower(const sb_results *baseline, const char *folder, uns
     g_autoptr(sb_results) results = NULL;
     SB_TRY(sb_pairs_read_side(folder, &results, err));
     g_autoptr(GArray) pairs = sb_pairs_match(baseline, results, NULL);
-    sb_pairs_judge(pairs, THRESHOLD);
+    sb_pairs_judge(pairs, SB_DEFAULT_THRESHOLD);
     for (guint i = 0; i < pairs->len; i++) {
         const sb_pair *pair = &g_array_index(pairs, sb_pair, i);
         if (wants_another(pair, chances_taken))
