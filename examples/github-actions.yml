@@ -42,7 +42,7 @@ jobs:
 
       - name: Run the quick suite
         env:
-          REPEAT: ${{ github.event_name == 'push' && 5 || 1 }}
+          REPEAT: ${{ github.event_name == 'push' && 20 || 1 }}
         run: |
           set -- --backend "$BACKEND" --repeat "$REPEAT" --out run
           if [ -d baseline ]; then set -- "$@" --baseline baseline; fi
