@@ -137,20 +137,32 @@ static void repeated_runs_are_pooled(void **state)
     assert_contains(once_wrong->out, "1 stopped passing");
 }
 
-static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
+/* A folder of four runs, in the first of which one case took half its time. */
+static const char *invent_lucky_baseline(void)
 {
-    (void)state;
     const char *runs = scratch_path("");
     for (uint64_t run = 0; run < 4; run++) {
         const invented old = {.cases = 3, .seed = run, .odd = run == 0, .odd_factor = 0.5};
         assert_exit(shell("mv %s %s/%d", invent(old), runs, (int)run), 0);
     }
+    return runs;
+}
+
+static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
+{
+    (void)state;
+    const char *runs = invent_lucky_baseline();
     const ran *same = shell("solvebench compare %s %s", runs, invent((invented){.cases = 3}));
     assert_exit(same, 0);
     assert_contains(same->out, "1 too noisy to tell, 2 same");
     const char *slower = invent((invented){.cases = 3, .slow_down = 0.3});
     assert_contains(shell("solvebench compare %s %s", runs, slower)->out, "3 slower");
+}
 
+static void a_lull_is_no_excuse_on_a_quieter_host(void **state)
+{
+    (void)state;
+    const char *runs = invent_lucky_baseline();
     const char *quiet = invent((invented){.cases = 3});
     for (int run = 0; run < 4; run++)
         set_pace(text_of("%s/%d", runs, run), "4e-5");
@@ -374,6 +386,7 @@ int main(void)
         cmocka_unit_test(a_slower_host_is_no_regression),
         cmocka_unit_test(repeated_runs_are_pooled),
         cmocka_unit_test(one_lucky_run_of_the_baseline_raises_no_alarm),
+        cmocka_unit_test(a_lull_is_no_excuse_on_a_quieter_host),
         cmocka_unit_test(many_runs_see_through_a_host_that_is_never_quiet),
         cmocka_unit_test(many_runs_are_compared_at_like_load),
         cmocka_unit_test(a_host_that_disturbs_more_samples_is_no_regression),
