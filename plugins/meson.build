@@ -1,21 +1,8 @@
-# What backends and peers share: code generation, the host's compiler and threads, and the cache.
 plugin_includes = include_directories('.')
-peer_support = declare_dependency(
-  link_with: static_library('peer_support',
-    'common/cache.c', 'common/codegen.c', 'common/host.c', 'common/host-compiler.c',
-    'common/peer.c', 'common/settle.c', 'common/tape.c',
-    c_args: strict, dependencies: [abi, glib, openmp], gnu_symbol_visibility: 'hidden'),
-  dependencies: [abi, glib, libm, libdl, openmp],
-  include_directories: plugin_includes,
-  # OpenMP's threads outlive a dlclose, and so must the code that they run.
-  link_args: '-Wl,-z,nodelete')
+subdir('kit')
 
-kernel_files = files(
-  'kernels/prelude/common.h', 'kernels/prelude/cpu.h', 'kernels/prelude/cuda.h',
-  'kernels/prelude/derived.h', 'kernels/prelude/lanes.h', 'kernels/prelude/lanes-avx512.h',
-  'kernels/prelude/lanes-generic.h', 'kernels/prelude/one-lane.h', 'kernels/prelude/opencl.h',
-  'kernels/peaks.h', 'kernels/tape.h')
-driver_sources = files('common/drivers.c')
+kernel_files = []
+driver_sources = files('solvers/drivers.c')
 
 # What a family needs in one backend alone.
 openmp_sources = []
@@ -39,24 +26,15 @@ endif
 cuda_lib_dirs = [cuda_root / 'lib64', cuda_root / 'lib']
 
 # The families: each adds to the lists above.
-subdir('common/nonlinear')
-subdir('common/interval')
-subdir('common/ode')
-subdir('common/fem')
-subdir('common/pinv')
+subdir('solvers/nonlinear')
+subdir('solvers/interval')
+subdir('solvers/ode')
+subdir('solvers/fem')
+subdir('solvers/pinv')
 
-embedded = custom_target('embedded', input: kernel_files, output: 'embedded.c',
-  command: [find_program('common/embed'), '@INPUT@'], capture: true)
-
-backend_core = static_library('backend', embedded,
-  'common/backend.c', 'common/job.c', 'common/nvml.c', 'common/peaks.c', 'common/session.c',
-  'common/source.c',
-  c_args: strict, dependencies: peer_support, gnu_symbol_visibility: 'hidden')
+subdir('device')
 drivers = static_library('drivers', driver_sources,
   c_args: strict, dependencies: peer_support, gnu_symbol_visibility: 'hidden')
-
-gpu_sources = files('common/gpu/compile.c', 'common/gpu/device.c')
-nvidia_sources = files('common/gpu/nvidia.c')
 
 backend_kwargs = plugin_kwargs + {'c_args': strict, 'link_whole': [backend_core, drivers]}
 

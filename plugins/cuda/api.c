@@ -1,4 +1,4 @@
-#include "common/gpu/gpu.h"
+#include "device/gpu/gpu.h"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-/* CUDA's names for plugins/common/gpu. The driver is found at run time, so that the plugin loads
+/* CUDA's names for plugins/device/gpu. The driver is found at run time, so that the plugin loads
  * and compiles without one. */
 #ifndef SB_CUDA_API_H
 #define SB_CUDA_API_H

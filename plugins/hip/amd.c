@@ -1,5 +1,5 @@
 /* Compiling for AMD's GPUs. */
-#include "common/gpu/gpu.h"
+#include "device/gpu/gpu.h"
 
 #include <dlfcn.h>
 

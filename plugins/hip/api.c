@@ -1,4 +1,4 @@
-#include "common/gpu/gpu.h"
+#include "device/gpu/gpu.h"
 
 const sb_platform sb_this_platform = {
     .name = "hip",

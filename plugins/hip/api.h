@@ -1,4 +1,4 @@
-/* HIP's names for plugins/common/gpu. */
+/* HIP's names for plugins/device/gpu. */
 #ifndef SB_HIP_API_H
 #define SB_HIP_API_H
 

@@ -1,7 +1,7 @@
 /* Programs, buffers and commands on an OpenCL device. */
 #include "opencl/opencl.h"
 
-#include "common/cache.h"
+#include "kit/cache.h"
 
 struct sb_program {
     cl_program program;

@@ -2,7 +2,7 @@
 #ifndef SB_OPENCL_OPENCL_H
 #define SB_OPENCL_OPENCL_H
 
-#include "common/device.h"
+#include "device/device.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>

@@ -1,8 +1,8 @@
 /* The host's processor: kernels are built by the C compiler, and run on OpenMP's threads. */
-#include "common/device.h"
+#include "device/device.h"
 
-#include "common/host.h"
-#include "common/peer.h"
+#include "kit/host.h"
+#include "kit/peer.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

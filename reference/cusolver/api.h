@@ -2,7 +2,7 @@
 #ifndef SB_REFERENCE_CUSOLVER_API_H
 #define SB_REFERENCE_CUSOLVER_API_H
 
-#include "common/pinv/nvidia-library.h"
+#include "solvers/pinv/nvidia-library.h"
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>

@@ -4,7 +4,7 @@
  * m x n, where T is A or, if A is wide, A^T. */
 #include "api.h"
 
-#include "common/pinv/screen.h"
+#include "solvers/pinv/screen.h"
 
 typedef enum route { GESVDP, GESVD, GESVDJ, BEST } route;
 

@@ -1,7 +1,7 @@
 /* The GNU Scientific Library's odeiv2 as a peer: one task at a time on each thread, with the
  * built-in backends' right-hand side, first step and tolerances. */
-#include "common/ode/split.h"
-#include "common/peer.h"
+#include "kit/peer.h"
+#include "solvers/ode/split.h"
 
 #include <solvebench/ode.h>
 

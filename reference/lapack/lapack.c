@@ -1,7 +1,7 @@
 /* The pseudoinverse by LAPACK's gesdd and one GEMM. */
-#include "common/peer.h"
-#include "common/pinv/screen.h"
-#include "common/pinv/svd.h"
+#include "kit/peer.h"
+#include "solvers/pinv/screen.h"
+#include "solvers/pinv/svd.h"
 
 #include <cblas.h>
 

@@ -2,7 +2,7 @@
  *
  * MINPACK's own tests look at the step, and mislead in both directions. So they are set to 0, and
  * the callback ends the search at the first point that passes the family's test. */
-#include "common/peer.h"
+#include "kit/peer.h"
 
 #include <cminpack.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The interval family's peer: the case's graph in MPFI, at 53 or 24 bits. Nothing is allocated or
  * converted twice: each thread keeps its intervals, and constants are converted once. */
-#include "common/codegen.h"
-#include "common/peer.h"
+#include "kit/codegen.h"
+#include "kit/peer.h"
 #include "sets.h"
 
 #include <float.h>

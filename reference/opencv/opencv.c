@@ -1,9 +1,9 @@
 /* The pseudoinverse by cv::invert with DECOMP_SVD: the baseline of Stanojević et al. */
 #include "shim.h"
 
-#include "common/peer.h"
-#include "common/pinv/screen.h"
-#include "common/pinv/svd.h"
+#include "kit/peer.h"
+#include "solvers/pinv/screen.h"
+#include "solvers/pinv/svd.h"
 
 typedef struct job {
     const sb_case *spec;

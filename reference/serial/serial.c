@@ -1,5 +1,5 @@
 /* The baseline of finite element assembly: one core, a loop over the cells, and a slot map. */
-#include "common/peer.h"
+#include "kit/peer.h"
 
 #include <solvebench/fem.h>
 

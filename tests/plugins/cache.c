@@ -1,7 +1,7 @@
 /* The kernel cache, seen through a compiler that counts its calls. */
 #include "support/support.h"
 
-#include "common/host.h"
+#include "kit/host.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

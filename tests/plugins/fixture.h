@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-#include "common/driver.h"
+#include "device/driver.h"
 
 extern const sb_host test_host;
 

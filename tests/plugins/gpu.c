@@ -2,7 +2,7 @@
 #include "fixture.h"
 #include "mock-gpu.h"
 
-#include "common/gpu/gpu.h"
+#include "device/gpu/gpu.h"
 
 enum { COUNT = 1000 };
 

@@ -1,8 +1,8 @@
 /* Random graphs as straight-line code, as tapes, and as the peers' functions. */
 #include "fixture.h"
 
-#include "common/codegen.h"
-#include "common/peer.h"
+#include "kit/codegen.h"
+#include "kit/peer.h"
 
 #include <float.h>
 

@@ -1,4 +1,0 @@
-driver_sources += files('driver.c', 'order.c', 'plan.c')
-foreach name : ['batch.h', 'careful.h', 'fast.h', 'point.h', 'rounding.h']
-  kernel_files += files('../../kernels/interval' / name)
-endforeach

@@ -1,4 +1,0 @@
-/* For hip, and a build that lacks its backend's library: the tiled kernel does every product. */
-#include "common/pinv/blas.h"
-
-const sb_blas sb_this_blas = {.gemm = NULL};

@@ -1,0 +1,255 @@
+/* Devices, buffers and commands of CUDA and HIP. All work goes to one stream. */
+#include "device/gpu/gpu.h"
+
+struct sb_program {
+    GBytes *code;
+    gpu_module module;
+    GHashTable *kernels;
+};
+
+static sb_status check(gpu_result result, const char *what, sb_error *err)
+{
+    if (result == GPU_SUCCESS)
+        return SB_OK;
+    return sb_fail(err, result == GPU_OUT_OF_MEMORY ? SB_ERR_MEMORY : SB_ERR_FAILED,
+                   "%s: %s (" GPU_NAME " error %d)", what, sb_gpu_error_text(result), (int)result);
+}
+
+void sb_device_nominal(const char *arch, sb_traits *traits)
+{
+    /* RDNA, from gfx1010 on, has wavefronts of 32. */
+    const bool narrow = sb_this_vendor.nvidia || (arch && g_str_has_prefix(arch, "gfx1"));
+    *traits = sb_traits_of_gpu(narrow ? 32 : 64);
+    /* LLVM's register allocator takes minutes once a long block overflows AMD's 512 registers. */
+    traits->most_live_values = sb_this_vendor.nvidia ? 0 : 160;
+    traits->directed_rounding = sb_this_vendor.nvidia;
+}
+
+static void read_traits(const sb_device *device, sb_traits *traits)
+{
+    sb_device_nominal(device->arch, traits);
+    traits->warp = sb_gpu_attribute(device, GPU_WARP);
+    traits->units = sb_gpu_attribute(device, GPU_UNITS);
+    traits->largest_group = sb_gpu_attribute(device, GPU_LARGEST_GROUP);
+    traits->resident = traits->units * traits->group *
+                       MAX(sb_gpu_attribute(device, GPU_THREADS_PER_UNIT) / traits->group, 1);
+    traits->shared_bytes = sb_gpu_attribute(device, GPU_SHARED_BYTES);
+    traits->cache_bytes = sb_gpu_attribute(device, GPU_CACHE_BYTES);
+    (void)GPU(DeviceTotalMem)(&traits->memory_bytes, device->id);
+    traits->largest_buffer_bytes = traits->memory_bytes;
+}
+
+static void identify(const sb_host *host, sb_device *device)
+{
+    char name[256] = "";
+    int version = 0;
+    (void)GPU(DeviceGetName)(name, sizeof name, device->id);
+    (void)GPU(DriverGetVersion)(&version);
+    g_autofree char *driver = g_strdup_printf(GPU_NAME " %d", version);
+    g_autofree char *compiler = sb_gpu_compiler();
+    host->fact(host, "device", *name ? name : device->arch);
+    host->fact(host, "architecture", device->arch);
+    host->fact(host, "platform", sb_this_vendor.name);
+    host->fact(host, "driver", driver);
+    host->fact(host, "compiler", compiler);
+    host->fact(host, "flags", sb_this_vendor.flags);
+    if (sb_this_vendor.nvidia)
+        (void)GPU(DeviceGetPCIBusId)(device->nvml_address, sizeof device->nvml_address, device->id);
+}
+
+static sb_status select_device(const char *selector, int *index, sb_error *err)
+{
+    guint64 number = 0;
+    if (strcmp(selector, "cpu") == 0)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "no device 'cpu': " GPU_NAME " has only GPUs");
+    if (*selector && strcmp(selector, "gpu") != 0 &&
+        !g_ascii_string_to_unsigned(selector, 10, 0, G_MAXINT, &number, NULL))
+        return sb_fail(err, SB_ERR_INPUT, "no device '%s': give a number or gpu", selector);
+    int count = 0;
+    const sb_status status = sb_gpu_start(&count, err);
+    if (status != SB_OK)
+        return status;
+    *index = (int)number;
+    if (*index >= count)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "no device %d: " GPU_NAME " has %d", *index, count);
+    return SB_OK;
+}
+
+sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **out,
+                         sb_traits *traits, sb_error *err)
+{
+    int index = 0;
+    const sb_status status = select_device(selector, &index, err);
+    if (status != SB_OK)
+        return status;
+    sb_device *device = g_new0(sb_device, 1);
+    gpu_result result = GPU(DeviceGet)(&device->id, index);
+    if (result == GPU_SUCCESS)
+        result = sb_gpu_enter(device);
+    /* Flags of 0: the stream keeps order with a library that uses the default one, and the events
+     * keep time. */
+    if (result == GPU_SUCCESS)
+        result = GPU_STREAM_CREATE(&device->stream, 0);
+    if (result == GPU_SUCCESS)
+        result = GPU_EVENT_CREATE(&device->started, 0);
+    if (result == GPU_SUCCESS)
+        result = GPU_EVENT_CREATE(&device->stopped, 0);
+    if (check(result, "opening the device", err) != SB_OK) {
+        sb_device_close(device);
+        return SB_ERR_UNAVAILABLE;
+    }
+    read_traits(device, traits);
+    identify(host, device);
+    *out = device;
+    return SB_OK;
+}
+
+void sb_device_close(sb_device *device)
+{
+    if (device->stopped)
+        (void)GPU(EventDestroy)(device->stopped);
+    if (device->started)
+        (void)GPU(EventDestroy)(device->started);
+    if (device->stream)
+        (void)GPU(StreamDestroy)(device->stream);
+    if (device->entered)
+        sb_gpu_leave(device);
+    g_free(device);
+}
+
+sb_native sb_device_native(const sb_device *device)
+{
+    return (sb_native){.queue = device->stream};
+}
+
+const char *sb_device_nvml_address(const sb_device *device)
+{
+    return device->nvml_address;
+}
+
+sb_status sb_device_compile(sb_device *device, const char *source, bool strict,
+                            sb_program **program, sb_error *err)
+{
+    g_autoptr(GBytes) code = NULL;
+    gpu_module module = NULL;
+    sb_status status = sb_gpu_compile(source, strict, device->arch, &code, err);
+    if (status == SB_OK)
+        status = check(GPU(ModuleLoadData)(&module, g_bytes_get_data(code, NULL)),
+                       "loading the kernels", err);
+    if (status != SB_OK)
+        return status;
+    *program = g_new(sb_program, 1);
+    /* HIP may read the code as late as the first launch. */
+    **program = (sb_program){g_steal_pointer(&code), module,
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    return SB_OK;
+}
+
+void sb_device_unload(G_GNUC_UNUSED sb_device *device, sb_program *program)
+{
+    (void)GPU(ModuleUnload)(program->module);
+    g_bytes_unref(program->code);
+    g_hash_table_unref(program->kernels);
+    g_free(program);
+}
+
+static gpu_pointer address(const sb_buffer *buffer, size_t offset)
+{
+    return (gpu_pointer)((char *)buffer->native + offset);
+}
+
+sb_status sb_device_alloc(G_GNUC_UNUSED sb_device *device, sb_buffer *buffer,
+                          G_GNUC_UNUSED void *host, sb_error *err)
+{
+    g_autofree char *what = g_strdup_printf("allocating %zu bytes", buffer->bytes);
+    return check(sb_gpu_alloc(&buffer->native, MAX(buffer->bytes, 8)), what, err);
+}
+
+void sb_device_free(sb_device *device, sb_buffer *buffer)
+{
+    /* CUDA does not promise to wait for the kernels that use it. */
+    (void)GPU(StreamSynchronize)(device->stream);
+    sb_gpu_free(buffer->native);
+}
+
+sb_status sb_device_fill(sb_device *device, const sb_buffer *to, size_t offset, size_t bytes,
+                         uint8_t byte, sb_error *err)
+{
+    return check(GPU(MemsetD8Async)(address(to, offset), byte, bytes, device->stream),
+                 "filling a buffer", err);
+}
+
+static sb_status finish(sb_device *device, gpu_result result, const char *what, sb_error *err)
+{
+    return check(result == GPU_SUCCESS ? GPU(StreamSynchronize)(device->stream) : result, what,
+                 err);
+}
+
+sb_status sb_device_write(sb_device *device, const sb_buffer *to, size_t offset, size_t bytes,
+                          const void *from, sb_error *err)
+{
+    return finish(device,
+                  GPU(MemcpyHtoDAsync)(address(to, offset), (void *)from, bytes, device->stream),
+                  "copying to the device", err);
+}
+
+sb_status sb_device_read(sb_device *device, const sb_buffer *from, size_t offset, size_t bytes,
+                         void *to, sb_error *err)
+{
+    return finish(device, GPU(MemcpyDtoHAsync)(to, address(from, offset), bytes, device->stream),
+                  "copying from the device", err);
+}
+
+sb_status sb_device_copy(sb_device *device, const sb_buffer *to, size_t to_offset,
+                         const sb_buffer *from, size_t from_offset, size_t bytes, sb_error *err)
+{
+    return check(GPU(MemcpyDtoDAsync)(address(to, to_offset), address(from, from_offset), bytes,
+                                      device->stream),
+                 "copying on the device", err);
+}
+
+sb_status sb_device_launch(sb_device *device, sb_program *program, const sb_launch *launch,
+                           sb_error *err)
+{
+    gpu_function kernel = g_hash_table_lookup(program->kernels, launch->kernel);
+    if (!kernel) {
+        const gpu_result found = GPU(ModuleGetFunction)(&kernel, program->module, launch->kernel);
+        if (found != GPU_SUCCESS)
+            return check(found, launch->kernel, err);
+        g_hash_table_insert(program->kernels, g_strdup(launch->kernel), kernel);
+    }
+    /* HIP counts a launch's threads in 32 bits, and CUDA its groups in 31. */
+    const uint64_t groups = (launch->work_items + launch->group - 1) / launch->group;
+    if (groups > G_MAXINT32 || groups * launch->group > G_MAXUINT32)
+        return sb_fail(err, SB_ERR_UNSUPPORTED, "%s: a launch is limited to 2^32 work items",
+                       launch->kernel);
+    void *values[SB_MAX_ARGS];
+    for (size_t i = 0; i < launch->arg_count; i++)
+        values[i] = (void *)&launch->args[i].value;
+    return check(GPU_LAUNCH(kernel, (unsigned)groups, 1, 1, launch->group, 1, 1, 0, device->stream,
+                            values, NULL),
+                 launch->kernel, err);
+}
+
+sb_status sb_device_wait(sb_device *device, sb_error *err)
+{
+    return finish(device, GPU_SUCCESS, "waiting for the device", err);
+}
+
+sb_status sb_device_timer_start(sb_device *device, sb_error *err)
+{
+    return check(GPU(EventRecord)(device->started, device->stream), "starting the timer", err);
+}
+
+sb_status sb_device_timer_stop(sb_device *device, double *seconds, sb_error *err)
+{
+    float milliseconds = 0;
+    gpu_result result = GPU(EventRecord)(device->stopped, device->stream);
+    if (result == GPU_SUCCESS)
+        result = GPU(EventSynchronize)(device->stopped);
+    if (result == GPU_SUCCESS)
+        result = GPU(EventElapsedTime)(&milliseconds, device->started, device->stopped);
+    if (milliseconds > 0)
+        *seconds = (double)milliseconds * 1e-3;
+    return check(result, "running the kernels", err);
+}

@@ -1,0 +1,114 @@
+/* What the strategies of finite element assembly share. */
+#ifndef SB_SOLVERS_FEM_ASSEMBLY_H
+#define SB_SOLVERS_FEM_ASSEMBLY_H
+
+#include "device/driver.h"
+
+#include <solvebench/fem.h>
+
+typedef struct sb_strategy {
+    size_t state_bytes;
+    void (*source)(sb_job *job);
+    void (*prepare)(sb_job *job);
+    void (*run)(sb_job *job);
+} sb_strategy;
+
+extern const sb_strategy sb_row_owner, sb_local_elem, sb_shared_elem, sb_atomic, sb_global_nz,
+    sb_shared_nz;
+
+enum { SB_SYSTEM_ARGS = 11 };
+
+typedef struct sb_solver {
+    sb_buffer *system[SB_SYSTEM_ARGS - 1]; /* As SYSTEM in the kernels lists them. */
+    sb_buffer *fixed, *boundary, *status, *iterations;
+    int64_t rows, parts;
+    unsigned group;
+} sb_solver;
+
+/* A job's state. */
+typedef struct sb_assembly {
+    sb_fem fem;
+    size_t real_bytes;
+    sb_buffer *coordinates, *conductivity, *source, *stiffness, *load;
+    void *own; /* The strategy's: state_bytes, zeroed. */
+    double setup_bytes;
+    sb_solver solver;
+} sb_assembly;
+
+/* The arguments that the kernels call FIELDS. */
+#define SB_FIELDS(a)                                                                               \
+    sb_arg_buffer((a)->coordinates), sb_arg_buffer((a)->conductivity), sb_arg_buffer((a)->source), \
+        sb_arg_buffer((a)->stiffness), sb_arg_buffer((a)->load)
+
+/* ---- lists.c: tables that are built on the host. Once the job has failed, NULL comes back. ----
+ */
+
+typedef struct sb_list {
+    void *data;
+    size_t bytes, room;
+} sb_list;
+
+void sb_list_clear(sb_list *list);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sb_list, sb_list_clear)
+
+/* Appends zeroed items, and returns the first. */
+void *sb_list_extend(sb_job *job, sb_list *list, size_t count, size_t item_bytes);
+/* Appends numbers, which must fit in 32 bits: SB_LIST_ADD(job, &list, 1, 2, 3). */
+void sb_list_add(sb_job *job, sb_list *list, const int64_t *values, size_t count);
+#define SB_LIST_ADD(job, list, ...)                                                                \
+    sb_list_add((job), (list), (const int64_t[]){__VA_ARGS__},                                     \
+                sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+/* Moves the list to the device, and counts it in setup_bytes. */
+sb_buffer *sb_list_upload(sb_job *job, sb_list *list);
+/* Zeroed memory to free with g_free. */
+void *sb_assembly_alloc(sb_job *job, size_t count, size_t item_bytes);
+
+static inline int64_t sb_list_words(const sb_list *list)
+{
+    return (int64_t)(list->bytes / sizeof(int32_t));
+}
+
+/* Where each node is used: uses[k] is cell * n + i, for k from starts[node] to starts[node + 1]. */
+typedef struct sb_uses {
+    int32_t *starts, *uses;
+} sb_uses;
+
+bool sb_uses_build(sb_job *job, sb_uses *uses);
+void sb_uses_clear(sb_uses *uses);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sb_uses, sb_uses_clear)
+
+/* ---- fans.c ---- */
+
+typedef struct sb_fans {
+    sb_buffer *slices, *links, *places, *present;
+    bool wide;
+} sb_fans;
+
+void sb_fans_source(sb_job *job);
+/* False if the triangles at some vertex are too many, or form no fan. */
+bool sb_fans_prepare(sb_job *job, sb_fans *fans);
+void sb_fans_run(sb_job *job, const sb_fans *fans);
+
+/* ---- edges.c ---- */
+
+enum { SB_EDGE_BLOCK = 256 };
+
+typedef struct sb_edges {
+    sb_buffer *cells, *row_starts, *columns, *block_ends, *of_cells, *of_entries, *rings;
+    int64_t ring_size;
+} sb_edges;
+
+void sb_edges_source(sb_job *job);
+/* False if neighbours are numbered so far apart that the threads' rings would dwarf K. */
+bool sb_edges_prepare(sb_job *job, sb_edges *edges);
+/* parts holds a header for each thread, with its cells counted in blocks. */
+void sb_edges_run(sb_job *job, const sb_edges *edges, sb_buffer *parts);
+
+/* ---- solve.c. The first three do nothing for a case with no solve. ---- */
+
+void sb_solver_source(sb_job *job);
+void sb_solver_create(sb_job *job);
+void sb_solver_prepare(sb_job *job);
+void sb_solver_run(sb_job *job);
+
+#endif

@@ -1,0 +1,43 @@
+/* A graph as the steps that the interval kernels run, in straight-line code or from a tape. */
+#ifndef SB_SOLVERS_INTERVAL_PLAN_H
+#define SB_SOLVERS_INTERVAL_PLAN_H
+
+#include "kit/codegen.h"
+
+/* The kinds of step beyond sb_op. Three are products whose second factor has a known sign. */
+enum {
+    SB_PLAN_SCALE = SB_OP_COUNT, /* By one positive number. */
+    SB_PLAN_FLIP,                /* By one negative number. */
+    SB_PLAN_STRETCH,             /* By an interval with no negative member. */
+    SB_PLAN_GUARD,               /* Sends a box to the careful pass if operand 0 is too large. */
+    SB_PLAN_OUTPUT,
+    SB_PLAN_KINDS
+};
+
+typedef struct sb_plan_step {
+    uint32_t kind;
+    uint32_t operands[3]; /* Earlier steps. */
+    uint32_t slot;        /* Where a tape keeps its result. */
+    int32_t number;       /* The row of an input or output, or an exponent. */
+    double lo, hi;        /* A constant, in numbers of the case's precision. */
+} sb_plan_step;
+
+typedef struct sb_plan {
+    sb_plan_step *steps;
+    uint32_t count, slot_count;
+} sb_plan;
+
+/* What the kernels call a kind of step, and how many operands it has. */
+const char *sb_plan_name(uint32_t kind);
+unsigned sb_plan_arity(uint32_t kind);
+/* The magnitude that a guard lets pass. */
+double sb_plan_guard(sb_type precision);
+
+/* With `point`, the steps are for plain floating point. */
+void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool point);
+/* Reorders the steps so that they need fewer registers or slots. */
+void sb_plan_shorten_lives(sb_plan *plan);
+/* Gives the steps slots. With `in_runs` it first gathers them by kind, which suits a CPU. */
+void sb_plan_arrange(sb_plan *plan, bool in_runs);
+
+#endif

@@ -1,0 +1,23 @@
+kernel_files += files(
+  'kernels/blocks.h', 'kernels/entries.h', 'kernels/product.h',
+  'kernels/thin.h')
+
+# Every backend needs OpenBLAS, for the SVD that is the last resort.
+openblas = dependency('openblas', include_type: 'system')
+host_svd = declare_dependency(sources: files('svd.c'), dependencies: openblas)
+driver_sources += files(
+  'dense.c', 'driver.c', 'factor.c', 'paper.c', 'probe.c', 'product.c', 'robust.c', 'solver.c')
+
+openmp_sources += files('openblas.c')
+openmp_deps += host_svd
+clblast = dependency('clblast', required: false, include_type: 'system')
+opencl_sources += files(clblast.found() ? 'clblast.c' : 'no-blas.c')
+opencl_deps += [host_svd, clblast]
+has_cublas = cc.has_header('cublas_v2.h', args: '-isystem' + cuda_root / 'include')
+cuda_sources += files(has_cublas ? 'cublas.c' : 'no-blas.c')
+cuda_deps += host_svd
+hip_sources += files('no-blas.c')
+hip_deps += host_svd
+
+# For the peers.
+pinv_screen = declare_dependency(sources: files('screen.c'))

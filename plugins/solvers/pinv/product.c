@@ -1,0 +1,134 @@
+/* Sends each product to the backend's library or to the tiled kernel, without a triangle's zeros.
+ */
+#include "solvers/pinv/blas.h"
+
+/* A triangle is cut into at most this many strips, which leaves 9/16 of the full product's work. */
+enum { STRIPS = 8, LEAST_STRIP = 256 };
+/* Columns whose SB_THIN sums fit the first cache of a CPU. */
+enum { THIN_STRIP = 128 };
+
+typedef struct tile {
+    const char *kernel;
+    unsigned m, n, k, each_m, each_n; /* m / each_m * n / each_n is the team. */
+} tile;
+
+static const tile large = {"product_large", 128, 64, 16, 8, 4};
+static const tile small = {"product_small", 32, 32, 32, 2, 2};
+static const tile thin = {"product_thin", SB_THIN, 32, 64, 1, 1};
+
+static void write_kernel(sb_job *job, const tile *t)
+{
+    g_string_append_printf(job->source, "#define PRODUCT %s\n", t->kernel);
+    sb_job_define(job, "TILE_M", t->m);
+    sb_job_define(job, "TILE_N", t->n);
+    sb_job_define(job, "TILE_K", t->k);
+    sb_job_define(job, "EACH_M", t->each_m);
+    sb_job_define(job, "EACH_N", t->each_n);
+    sb_job_include(job, "pinv/product.h");
+}
+
+void sb_product_source(sb_dense *dense)
+{
+    sb_job *job = dense->job;
+    if (job->traits->kind == SB_KIND_CPU) {
+        sb_job_define(job, "THIN", SB_THIN);
+        sb_job_define(job, "THIN_STRIP", THIN_STRIP);
+        sb_job_include(job, "pinv/thin.h");
+        return;
+    }
+    /* On a CPU, unrolling the whole slice only makes compilation slow. */
+    g_string_append_printf(job->source, "#define UNROLL_DEPTH %s\n",
+                           job->traits->host_processor ? "NO_UNROLL" : "UNROLL");
+    write_kernel(job, &large);
+    write_kernel(job, &small);
+    write_kernel(job, &thin);
+}
+
+static size_t pieces(size_t length, size_t piece)
+{
+    return (length + piece - 1) / piece;
+}
+
+static size_t tiles(const tile *t, sb_view c)
+{
+    return pieces(c.rows, t->m) * pieces(c.cols, t->n);
+}
+
+static sb_arg side_arg(size_t side)
+{
+    return sb_arg_i32((int32_t)side);
+}
+
+static void multiply_tiled(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,
+                           sb_view c)
+{
+    sb_job *job = dense->job;
+    const bool fills_device = c.rows >= large.m && tiles(&large, c) >= job->traits->units;
+    const tile *t = c.rows <= thin.m ? &thin : fills_device ? &large : &small;
+    const int form = (a.transposed ? 0 : 1) | b.transposed << 1 | (a.shape == SB_UPPER) << 2 |
+                     (a.shape == SB_LOWER) << 3 | (b.shape == SB_UPPER) << 4 |
+                     (b.shape == SB_LOWER) << 5 | (c.shape == SB_UPPER) << 6;
+    SB_LAUNCH(job, t->kernel, tiles(t, c) * dense->team, dense->team, side_arg(c.rows),
+              side_arg(c.cols), side_arg(a.cols), sb_arg_i32(form), sb_arg_scalar(job, alpha),
+              sb_arg_buffer(a.buffer), sb_arg_size(a.at), side_arg(a.ld), sb_arg_buffer(b.buffer),
+              sb_arg_size(b.at), side_arg(b.ld), sb_arg_scalar(job, beta), sb_arg_buffer(c.buffer),
+              sb_arg_size(c.at), side_arg(c.ld));
+}
+
+static void multiply_thin(sb_job *job, double alpha, sb_view a, sb_view b, sb_view c)
+{
+    SB_LAUNCH(job, b.transposed ? "thin_by_rows" : "thin_by_columns",
+              pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, sb_arg_size(c.cols),
+              sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a), SB_VIEW_ARGS(b),
+              SB_VIEW_ARGS(c));
+}
+
+static size_t strip_of(const sb_dense *dense, size_t length, bool triangular)
+{
+    size_t strip = triangular ? pieces(length, STRIPS) : length;
+    if (sb_this_blas.cuts > 0)
+        strip = pieces(MAX(length, dense->order), sb_this_blas.cuts);
+    return MAX(pieces(strip, dense->leaf) * dense->leaf, LEAST_STRIP);
+}
+
+static void multiply_in_strips(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,
+                               sb_view c)
+{
+    const size_t height = strip_of(dense, c.rows, a.shape != SB_FULL || c.shape == SB_UPPER);
+    const size_t width = strip_of(dense, c.cols, b.shape != SB_FULL);
+    for (size_t top = 0; top < c.rows; top += height) {
+        const size_t rows = MIN(height, c.rows - top);
+        for (size_t left = c.shape == SB_UPPER ? top : 0; left < c.cols; left += width) {
+            const size_t cols = MIN(width, c.cols - left);
+            const size_t end = MIN(a.shape == SB_LOWER ? top + rows : a.cols,
+                                   b.shape == SB_UPPER ? left + cols : a.cols);
+            size_t begin = MAX(a.shape == SB_UPPER ? top : 0, b.shape == SB_LOWER ? left : 0);
+            begin = MIN(begin, end - 1);
+            sb_this_blas.gemm(dense, alpha, sb_block(a, top, begin, rows, end - begin),
+                              sb_block(b, begin, left, end - begin, cols), beta,
+                              sb_block(c, top, left, rows, cols));
+        }
+    }
+}
+
+void sb_multiply(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta, sb_view c)
+{
+    g_assert(a.rows == c.rows && a.cols == b.rows && b.cols == c.cols);
+    g_assert(a.cols > 0 || beta == 1 || c.rows * c.cols == 0);
+    if (!sb_job_ok(dense->job) || c.rows == 0 || c.cols == 0 || a.cols == 0)
+        return;
+    if (c.transposed) {
+        const sb_view first = sb_transposed(b);
+        b = sb_transposed(a);
+        a = first;
+        c = sb_transposed(c);
+    }
+    const bool slight = MIN(c.rows, c.cols) < sb_this_blas.least_side;
+    if (dense->gemm == SB_GEMM_TILED || (dense->gemm == SB_GEMM_AUTO && slight))
+        multiply_tiled(dense, alpha, a, b, beta, c);
+    else if (dense->job->traits->kind == SB_KIND_CPU && c.rows == SB_THIN && !a.transposed &&
+             beta == 0)
+        multiply_thin(dense->job, alpha, a, b, c);
+    else if (!sb_this_blas.shaped || !sb_this_blas.shaped(dense, alpha, a, b, beta, c))
+        multiply_in_strips(dense, alpha, a, b, beta, c);
+}

@@ -1,0 +1,55 @@
+/* What the two methods share. They see a tall matrix, scaled so that nothing overflows. */
+#ifndef SB_SOLVERS_PINV_SOLVER_H
+#define SB_SOLVERS_PINV_SOLVER_H
+
+#include "solvers/pinv/factor.h"
+#include "solvers/pinv/probe.h"
+#include "solvers/pinv/svd.h"
+
+#include <solvebench/pinv.h>
+
+/* What a run found. */
+typedef struct sb_pinv_result {
+    sb_pinv_status status;
+    size_t rank;
+    unsigned tier, passes, bands;
+    double condition;
+    sb_residuals residuals;
+} sb_pinv_result;
+
+typedef struct sb_pinv_solver {
+    sb_dense dense;
+    sb_probes probes;
+    size_t m, n; /* m >= n */
+    bool wide;   /* The case's matrix is the transpose. */
+    double cutoff;
+    int exponent; /* The methods work on 2^-exponent times the input. */
+    sb_buffer *input, *output, *status;
+    sb_buffer *w, *q; /* m n entries each. The output is scratch too, until it is formed. */
+    sb_buffer *y;     /* n n entries. */
+    bool w_is_scaled_input;
+    sb_pinv_result result;
+
+    /* Made by the first run that reaches the second tier, and the third. */
+    sb_buffer *z, *b, *order;
+    int32_t *host_order;
+    sb_pivoting pivoting;
+    sb_svd *svd;
+    void *host_x;
+} sb_pinv_solver;
+
+/* The scaled matrix, m x n. It may be kept in w: take sb_pinv_borrow_w to use that otherwise. */
+sb_view sb_pinv_matrix(sb_pinv_solver *s);
+sb_buffer *sb_pinv_borrow_w(sb_pinv_solver *s);
+/* Where its pseudoinverse goes, n x m. */
+sb_view sb_pinv_inverse(const sb_pinv_solver *s);
+
+/* Whether a result with these residuals and this condition number is good. */
+typedef bool sb_pinv_test(const sb_pinv_solver *s, const sb_residuals *residuals, double condition);
+/* Estimates both for the inverse as it stands, records them, and applies the test. */
+bool sb_pinv_certify(sb_pinv_solver *s, size_t rank, sb_pinv_test *test);
+
+void sb_pinv_paper(sb_pinv_solver *s);
+void sb_pinv_robust(sb_pinv_solver *s);
+
+#endif
