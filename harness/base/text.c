@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <math.h>
+
 enum { SUGGESTIONS = 3, LIST_ALL_UP_TO = 12, COMPARED_LENGTH = 64 };
 
 bool sb_parse_real(const char *text, double *value)
@@ -89,6 +91,13 @@ char *sb_path_stem(const char *path)
     if (dot != NULL && dot != name)
         *dot = '\0';
     return name;
+}
+
+char *sb_format_number(double value)
+{
+    if (isnan(value))
+        return g_strdup("");
+    return g_strdup_printf(fabs(value) >= 100 && fabs(value) < 1e10 ? "%.0f" : "%.3g", value);
 }
 
 char *sb_format_seconds(double seconds)

@@ -23,6 +23,9 @@ GPtrArray *sb_folder_list(const char *folder, const char *suffix);
 /* A file's name without its folder and extension. */
 char *sb_path_stem(const char *path);
 
+/* Three digits, or the whole of a large or whole number. "" for NaN. */
+char *sb_format_number(double value);
+
 /* A duration with three digits and a unit, such as "12.3 ms". */
 char *sb_format_seconds(double seconds);
 

@@ -1,4 +1,4 @@
-#include "report/merge.h"
+#include "store/merge.h"
 #include "cli/command.h"
 
 static sb_status merge(const sb_command *command, char **argv, sb_error *err)

@@ -7,6 +7,7 @@ cli_sources = files(
   'list.c',
   'main.c',
   'merge.c',
+  'repeat.c',
   'report.c',
   'reproduce.c',
   'run.c',

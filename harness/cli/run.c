@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/flags.h"
-#include "run/repeat.h"
+#include "cli/repeat.h"
 
 enum { MOST_SAMPLES = 100000, MOST_SHARDS = 100000, MOST_REPEATS = 1000 };
 

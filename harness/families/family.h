@@ -106,4 +106,8 @@ typedef struct sb_family {
 /* NULL-terminated. */
 extern const sb_family *const sb_families[];
 
+/* Runs a Lua problem file of any family. The options must outlive the script. */
+sb_status sb_families_load(const char *path, sb_options *options, sb_script **script,
+                           sb_error *err);
+
 #endif

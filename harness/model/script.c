@@ -1,5 +1,4 @@
 /* Loading a problem file. */
-#include "families/family.h"
 #include "model/lua_state.h"
 
 #include <sys/stat.h>
@@ -64,8 +63,8 @@ static sb_status read_file(sb_script *script, size_t *length, sb_error *err)
     return SB_OK;
 }
 
-sb_status sb_script_load_with(const char *path, const char *const *constructors,
-                              sb_options *options, sb_script **script, sb_error *err)
+sb_status sb_script_load(const char *path, const char *const *constructors, sb_options *options,
+                         sb_script **script, sb_error *err)
 {
     *script = NULL;
     g_autoptr(sb_script) loaded = g_new(sb_script, 1);
@@ -96,16 +95,6 @@ sb_status sb_script_load_with(const char *path, const char *const *constructors,
     SB_TRY(sb_lua_protect(loaded, "nominal", sb_lua_read_nominal, NULL, err));
     *script = g_steal_pointer(&loaded);
     return SB_OK;
-}
-
-sb_status sb_script_load(const char *path, sb_options *options, sb_script **script, sb_error *err)
-{
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (const sb_family *const *family = sb_families; *family != NULL; family++)
-        if ((*family)->constructor != NULL)
-            g_strv_builder_add(names, (*family)->constructor);
-    g_auto(GStrv) constructors = g_strv_builder_end(names);
-    return sb_script_load_with(path, (const char *const *)constructors, options, script, err);
 }
 
 void sb_script_free(sb_script *script)

@@ -12,11 +12,10 @@
 typedef struct sb_script sb_script;
 
 /* Runs the file, which reads `options` through option() and through its parameters' names.
- * The options must outlive the script. The constructors are those of sb_families. */
-sb_status sb_script_load(const char *path, sb_options *options, sb_script **script, sb_error *err);
-/* The same with a NULL-terminated list of constructors. */
-sb_status sb_script_load_with(const char *path, const char *const *constructors,
-                              sb_options *options, sb_script **script, sb_error *err);
+ * The options must outlive the script. `constructors` lists the functions that it may end with, and
+ * is NULL-terminated. */
+sb_status sb_script_load(const char *path, const char *const *constructors, sb_options *options,
+                         sb_script **script, sb_error *err);
 void sb_script_free(sb_script *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_script, sb_script_free)
 

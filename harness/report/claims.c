@@ -1,5 +1,7 @@
 #include "report/claims.h"
 
+#include "base/text.h"
+
 #include "report/summary.h"
 
 #include <math.h>

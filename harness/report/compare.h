@@ -2,7 +2,7 @@
 #ifndef SB_REPORT_COMPARE_H
 #define SB_REPORT_COMPARE_H
 
-#include "report/results.h"
+#include "store/results.h"
 
 /* The slow-down that is allowed unless the user says otherwise. */
 #define SB_DEFAULT_THRESHOLD 0.1

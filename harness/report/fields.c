@@ -187,13 +187,6 @@ char *sb_field_text(const sb_row *row, const char *field)
     return sb_format_seconds(value);
 }
 
-char *sb_format_number(double value)
-{
-    if (isnan(value))
-        return g_strdup("");
-    return g_strdup_printf(fabs(value) >= 100 && fabs(value) < 1e10 ? "%.0f" : "%.3g", value);
-}
-
 char *sb_format_percent(double share)
 {
     if (isnan(share))

@@ -5,7 +5,7 @@
 #ifndef SB_REPORT_FIELDS_H
 #define SB_REPORT_FIELDS_H
 
-#include "report/results.h"
+#include "store/results.h"
 
 typedef struct sb_row {
     const sb_results *results;
@@ -24,8 +24,6 @@ char *sb_fields_fill(const sb_row *row, const char *pattern, GHashTable *extra);
 /* The case's options, less threads, lanes and the NULL-terminated `left_out` (may be NULL). */
 char *sb_fields_workload(const sb_result *result, const char *const *left_out);
 
-/* Three digits, or the whole of a large or whole number. "" for NaN. */
-char *sb_format_number(double value);
 /* A fraction as "12.3%", never rounded up to 100%. "" for NaN. */
 char *sb_format_percent(double share);
 

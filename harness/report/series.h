@@ -2,7 +2,7 @@
 #ifndef SB_REPORT_SERIES_H
 #define SB_REPORT_SERIES_H
 
-#include "report/results.h"
+#include "store/results.h"
 
 /* A shorter baseline says too little of how its runs scatter. */
 enum { SB_SERIES_RUNS = 8 };

@@ -55,7 +55,7 @@ sb_status sb_catalogue_family(const char *path, sb_options *options, const sb_fa
     const char *dot = strrchr(path, '.');
     g_autofree char *extension = g_ascii_strdown(dot != NULL ? dot : "", -1);
     if (strcmp(extension, ".lua") == 0)
-        SB_TRY(sb_script_load(path, options, script, err));
+        SB_TRY(sb_families_load(path, options, script, err));
     g_autoptr(GString) known = g_string_new(".lua");
     for (size_t i = 0; sb_families[i] != NULL; i++) {
         *family = sb_families[i];

@@ -1,7 +1,6 @@
 #include "run/display.h"
 
 #include "base/text.h"
-#include "report/fields.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
 #define SB_RUN_ENTRY_H
 
 #include "base/statistics.h"
-#include "report/results.h"
 #include "run/plan.h"
+#include "store/results.h"
 
 typedef struct sb_entry {
     const sb_group *group;

@@ -2,8 +2,8 @@
 #ifndef SB_RUN_FACTS_H
 #define SB_RUN_FACTS_H
 
-#include "report/store.h"
 #include "run/plan.h"
+#include "store/store.h"
 
 /* The program's version and commit, the time, the processor and the system. */
 void sb_facts_of_machine(sb_store *store);

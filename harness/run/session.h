@@ -2,8 +2,8 @@
 #ifndef SB_RUN_SESSION_H
 #define SB_RUN_SESSION_H
 
-#include "report/store.h"
 #include "run/measure.h"
+#include "store/store.h"
 
 typedef struct sb_session {
     sb_plan_spec plan;

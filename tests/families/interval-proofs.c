@@ -1,4 +1,5 @@
 /* The Krawczyk test, and the independent derivatives that the verifier relies on. */
+#include "families/family.h"
 #include "families/interval/jets.h"
 #include "families/interval/krawczyk.h"
 #include "model/script.h"
@@ -15,7 +16,7 @@ static sb_graph *trace(const char *path, const char *settings, const char *field
     sb_graph *graph = NULL;
     sb_error err;
     const sb_signature signature = {.arguments = {{"x", n}}, .results = results};
-    if (sb_script_load(path, options, &script, &err) != SB_OK ||
+    if (sb_families_load(path, options, &script, &err) != SB_OK ||
         sb_script_trace(script, field, &signature, &graph, &err) != SB_OK)
         fail_msg("%s", err.message);
     return graph;

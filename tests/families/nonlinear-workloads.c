@@ -1,6 +1,7 @@
 /* The nonlinear family with no backend: its problems, its batches and its verifier. */
 #include "support/support.h"
 
+#include "families/family.h"
 #include "families/nonlinear/nonlinear.h"
 #include "model/eval.h"
 #include "model/script.h"
@@ -32,7 +33,7 @@ static opened open_batch(const char *path, const char *key, const char *value, s
     sb_error err = {""};
     if (key)
         sb_options_set(o.options, key, value);
-    if (sb_script_load(path, o.options, &o.script, &err) != SB_OK ||
+    if (sb_families_load(path, o.options, &o.script, &err) != SB_OK ||
         sb_nonlinear_family.open(&(sb_source){path, o.script, NULL, o.options}, &o.problem, &err) !=
             SB_OK ||
         sb_nonlinear_family.build(&o.problem,

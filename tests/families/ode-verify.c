@@ -39,7 +39,7 @@ static bench *bench_new(const char *path, const char *inputs, sb_type precision,
     bench *b = g_new0(bench, 1);
     sb_error err;
     b->options = sb_options_new();
-    assert_int_equal(sb_script_load(path, b->options, &b->script, &err), SB_OK);
+    assert_int_equal(sb_families_load(path, b->options, &b->script, &err), SB_OK);
     const sb_source source = {path, b->script, inputs, b->options};
     assert_int_equal(sb_ode_family.open(&source, &b->problem, &err), SB_OK);
     b->workload = sb_workload_new(precision, size);

@@ -64,7 +64,7 @@ static inline void rig_build(rig *r, const char *problem, uint64_t size, sb_type
                                problem, size, sb_type_name(precision), seed, options),
                .workload = sb_workload_new(precision, size),
                .verdict.metrics = sb_metrics_new()};
-    assert_ok(sb_script_load(source.path, given, &source.script, &err), err);
+    assert_ok(sb_families_load(source.path, given, &source.script, &err), err);
     assert_ok(sb_pinv_family.open(&source, &opened, &err), err);
     const sb_request request = {.precision = precision, .size = size, .seed = seed};
     assert_ok(sb_pinv_family.build(&opened, &request, r->workload, &err), err);

@@ -25,7 +25,7 @@ static sb_status load_with(const char *text, const char *key, const char *value)
     options = sb_options_new();
     if (key)
         sb_options_set(options, key, value);
-    SB_TRY(sb_script_load_with(scratch_file("p.lua", text), constructors, options, &script, &err));
+    SB_TRY(sb_script_load(scratch_file("p.lua", text), constructors, options, &script, &err));
     SB_TRY(sb_script_check_fields(script, NULL, fields, &err));
     if (sb_script_type(script, "f") == SB_FIELD_ABSENT)
         return SB_OK;

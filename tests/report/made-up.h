@@ -3,7 +3,7 @@
 #define SB_TESTS_REPORT_MADE_UP_H
 
 #include "formats/table.h"
-#include "report/results.h"
+#include "store/results.h"
 #include "support/support.h"
 
 typedef struct made_up {

@@ -1,7 +1,7 @@
 /* Run folders in memory. Columns are read by name, and unknown ones are ignored. What an
  * interrupted run leaves (a torn last line, samples with no result) is dropped. */
-#ifndef SB_REPORT_RESULTS_H
-#define SB_REPORT_RESULTS_H
+#ifndef SB_STORE_RESULTS_H
+#define SB_STORE_RESULTS_H
 
 #include "base/metrics.h"
 #include "base/outcome.h"

@@ -1,4 +1,4 @@
-#include "run/repeat.h"
+#include "cli/repeat.h"
 
 #include "base/text.h"
 #include "report/compare.h"

@@ -1,4 +1,4 @@
-#include "report/results.h"
+#include "store/results.h"
 
 #include "base/text.h"
 #include "formats/table.h"

@@ -1,4 +1,4 @@
-#include "report/store.h"
+#include "store/store.h"
 
 #include "formats/table.h"
 

@@ -1,8 +1,8 @@
 /* Joins shards, or several machines' runs, into one folder. */
-#ifndef SB_REPORT_MERGE_H
-#define SB_REPORT_MERGE_H
+#ifndef SB_STORE_MERGE_H
+#define SB_STORE_MERGE_H
 
-#include "report/results.h"
+#include "store/results.h"
 
 /* Refuses, before writing anything, runs that contradict one another and, unless `partial` is
  * set, a shard that is missing or a run that did not finish. */

@@ -1,8 +1,8 @@
 /* Writes a run's folder. Whenever the program stops, the files hold whole cases only. */
-#ifndef SB_REPORT_STORE_H
-#define SB_REPORT_STORE_H
+#ifndef SB_STORE_STORE_H
+#define SB_STORE_STORE_H
 
-#include "report/results.h"
+#include "store/results.h"
 
 typedef struct sb_store sb_store;
 

@@ -1,6 +1,6 @@
-#include "report/merge.h"
+#include "store/merge.h"
 
-#include "report/store.h"
+#include "store/store.h"
 
 enum { MOST_SHARDS = 100000, SHARDS_NAMED = 30 };
 

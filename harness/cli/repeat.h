@@ -1,7 +1,7 @@
 /* Measures cases again, later and in new processes, since a slow spell of the host can outlast all
  * of a case's samples. Each pass is a run of its own in the folder's SB_AGAIN_FOLDER. */
-#ifndef SB_RUN_REPEAT_H
-#define SB_RUN_REPEAT_H
+#ifndef SB_CLI_REPEAT_H
+#define SB_CLI_REPEAT_H
 
 #include "run/session.h"
 

@@ -1,0 +1,1 @@
+harness_sources += files('merge.c', 'results.c', 'store.c')
