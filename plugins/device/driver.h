@@ -96,8 +96,11 @@ static inline bool sb_job_ok(const sb_job *job)
 
 /* ---- Writing the program ---- */
 
-/* Appends an embedded file, named as in embedded.h: "nonlinear/newton.h". */
+/* Appends an embedded file, named as in embedded.h ("nonlinear/newton.h"), with the files that it
+ * includes. One that is there already is not appended again. */
 void sb_job_include(sb_job *job, const char *file);
+/* Appends it again, for a file whose functions take their names from macros. */
+void sb_job_instantiate(sb_job *job, const char *file);
 void sb_job_define(sb_job *job, const char *name, int64_t value);
 /* Defines an exact literal of type `scalar`. */
 void sb_job_define_scalar(sb_job *job, const char *name, double value);

@@ -9,6 +9,15 @@
  * lower because its assembler compiles a function again for every kernel that calls it. */
 enum { LARGEST_INLINED = 600, LARGEST_COMPILED = 4000, CPU_LIMIT = 8000, GPU_LIMIT = 3000 };
 
+static bool holds_file(const GString *text, const char *name)
+{
+    g_autofree char *start = g_strdup_printf("#line 1 \"%s\"\n", name);
+    return strstr(text->str, start) != NULL;
+}
+
+/* The run-time compilers have no files, so `#include "NAME"` is expanded here. NAME is relative to
+ * the file's folder. A file is pasted once, at its first mention, so an include is never within
+ * an #if. */
 static void append_file(sb_job *job, GString *out, const char *name)
 {
     const sb_embedded *file = sb_embedded_files;
@@ -18,10 +27,32 @@ static void append_file(sb_job *job, GString *out, const char *name)
         sb_job_fail(job, SB_ERR_FAILED, "the kernel file %s is not built in", name);
         return;
     }
-    g_string_append_printf(out, "#line 1 \"%s\"\n%s#line 1 \"generated\"\n", name, file->text);
+    g_string_append_printf(out, "#line 1 \"%s\"\n", name);
+
+    g_autofree char *folder = g_path_get_dirname(name);
+    g_auto(GStrv) lines = g_strsplit(file->text, "\n", -1);
+    for (unsigned i = 0; lines[i]; i++) {
+        char wanted[64];
+        if (sscanf(lines[i], "#include \"%63[^\"]", wanted) != 1) {
+            g_string_append_printf(out, "%s\n", lines[i]);
+            continue;
+        }
+        g_autofree char *relative = g_build_filename(folder, wanted, NULL);
+        g_autofree char *path = g_canonicalize_filename(relative, "/");
+        if (!holds_file(out, path + 1))
+            append_file(job, out, path + 1);
+        g_string_append_printf(out, "#line %u \"%s\"\n", i + 2, name);
+    }
+    g_string_append(out, "#line 1 \"generated\"\n");
 }
 
 void sb_job_include(sb_job *job, const char *file)
+{
+    if (!holds_file(job->source, file))
+        append_file(job, job->source, file);
+}
+
+void sb_job_instantiate(sb_job *job, const char *file)
 {
     append_file(job, job->source, file);
 }

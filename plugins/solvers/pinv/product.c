@@ -24,7 +24,7 @@ static void write_kernel(sb_job *job, const tile *t)
     sb_job_define(job, "TILE_K", t->k);
     sb_job_define(job, "EACH_M", t->each_m);
     sb_job_define(job, "EACH_N", t->each_n);
-    sb_job_include(job, "pinv/product.h");
+    sb_job_instantiate(job, "pinv/product.h");
 }
 
 void sb_product_source(sb_dense *dense)
