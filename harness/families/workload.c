@@ -9,6 +9,7 @@ sb_workload *sb_workload_new(sb_type precision, uint64_t size)
     workload->inputs = g_ptr_array_new_with_free_func(sb_shared_free);
     workload->outputs = g_ptr_array_new_with_free_func(g_free);
     workload->settings = sb_metrics_new();
+    workload->needs = g_ptr_array_new_with_free_func(g_free);
     return workload;
 }
 
@@ -22,6 +23,7 @@ void sb_workload_free(sb_workload *workload)
     g_ptr_array_unref(workload->inputs);
     g_ptr_array_unref(workload->outputs);
     g_array_unref(workload->settings);
+    g_ptr_array_unref(workload->needs);
     g_free(workload);
 }
 
@@ -66,4 +68,9 @@ void sb_workload_graph(sb_workload *workload, const char *name, const sb_graph *
 void sb_workload_setting(sb_workload *workload, const char *name, double value)
 {
     sb_metrics_set(workload->settings, name, value);
+}
+
+void sb_workload_need(sb_workload *workload, const char *feature)
+{
+    g_ptr_array_add(workload->needs, g_strdup(feature));
 }

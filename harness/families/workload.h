@@ -18,6 +18,7 @@ typedef struct sb_workload {
     GPtrArray *inputs;  /* sb_shared_array */
     GPtrArray *outputs; /* sb_array with no data: each backend gets its own. */
     sb_metrics *settings;
+    GPtrArray *needs; /* The names of features. */
 } sb_workload;
 
 sb_workload *sb_workload_new(sb_type precision, uint64_t size);
@@ -32,5 +33,7 @@ void sb_workload_output(sb_workload *workload, const char *name, sb_type type, u
 /* Adds a copy of the graph under the given name. */
 void sb_workload_graph(sb_workload *workload, const char *name, const sb_graph *graph);
 void sb_workload_setting(sb_workload *workload, const char *name, double value);
+/* The case goes only to a method that declares this feature, and is `unsupported` elsewhere. */
+void sb_workload_need(sb_workload *workload, const char *feature);
 
 #endif

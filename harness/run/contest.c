@@ -59,6 +59,13 @@ static sb_status equip(sb_contest *contest, sb_entry *entry, sb_error *err)
     sb_workload *workload = NULL;
     GPtrArray *outputs = NULL;
     SB_TRY(workload_for(contest, entry, &workload, err));
+    for (guint i = 0; i < workload->needs->len; i++) {
+        const char *feature = workload->needs->pdata[i];
+        if (!g_strv_contains(sb_plugin_features(planned->plugin, planned->claim), feature))
+            return sb_fail(err, SB_ERR_UNSUPPORTED,
+                           "the case needs the feature '%s', which %s does not declare for %s",
+                           feature, planned->plugin->name, planned->method);
+    }
     SB_TRY(outputs_for(contest, workload, planned->plugin, &outputs, err));
     sb_entry_bind(entry, workload, outputs);
     return SB_OK;

@@ -74,7 +74,8 @@ void sb_entry_refuse(sb_entry *entry, sb_status status, const sb_error *err)
 sb_answer sb_entry_answer(const sb_entry *entry)
 {
     return (sb_answer){&entry->spec, entry->followed_up,
-                       (uint64_t)g_random_int() << 32 | g_random_int()};
+                       (uint64_t)g_random_int() << 32 | g_random_int(),
+                       (entry->planned->claim->flags & SB_METHOD_LOOSE) != 0};
 }
 
 void sb_entry_verify(sb_entry *entry)

@@ -257,6 +257,8 @@ static void conclude(sb_entry *entry, const sb_policy *policy)
         sb_metrics_set(metrics, "host_pace_s", sb_entry_summary(entry, entry->paces_s).median);
     if (entry->planned->claim->flags & SB_METHOD_BOUND)
         sb_metrics_set(metrics, "bound", 1);
+    if (entry->planned->claim->flags & SB_METHOD_LOOSE)
+        sb_metrics_set(metrics, "loose", 1);
     add_share(metrics, "bandwidth_share", "bytes", time_s * peaks->copy_bytes_per_s);
     add_share(metrics, "flop_share", "flops",
               time_s * (entry->spec.precision == SB_F64 ? peaks->f64_flops : peaks->f32_flops));

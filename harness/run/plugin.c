@@ -1,6 +1,8 @@
 #include "run/plugin.h"
 
 #include "base/text.h"
+#include "run/catalogue.h"
+#include "run/suite.h"
 
 /* A cold driver on a large GPU node takes many seconds to start. */
 static const double OPEN_LIMIT_S = 120;
@@ -12,6 +14,7 @@ sb_plugin *sb_plugin_new(const char *path, const char *selector)
     plugin->selector = g_strdup(selector);
     plugin->name = sb_path_stem(path);
     plugin->methods = g_array_new(FALSE, FALSE, sizeof(sb_method));
+    plugin->features = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     plugin->facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return plugin;
 }
@@ -35,6 +38,7 @@ void sb_plugin_free(void *memory)
     g_free(plugin->summary);
     g_free(plugin->unusable);
     g_array_unref(plugin->methods);
+    g_ptr_array_unref(plugin->features);
     g_hash_table_unref(plugin->facts);
     g_free(plugin);
 }
@@ -84,6 +88,29 @@ static sb_status give_up(sb_plugin *plugin, const char *reason, sb_error *err)
                    plugin->unusable);
 }
 
+/* Leaves a method its -P keys, and returns its features. */
+static GStrv take_features(sb_method *method)
+{
+    g_autoptr(GStrvBuilder) features = g_strv_builder_new();
+    g_autoptr(GString) keys = g_string_new(NULL);
+    g_auto(GStrv) words = sb_split_list(method->options);
+    for (char **word = words; word != NULL && *word != NULL; word++) {
+        if (**word == '+')
+            g_strv_builder_add(features, *word + 1);
+        else
+            g_string_append_printf(keys, "%s%s", keys->len > 0 ? "," : "", *word);
+    }
+    method->options = g_intern_string(keys->str);
+    return g_strv_builder_end(features);
+}
+
+/* ABI 1 as first released had no flag for the looser class. */
+static bool loose_by_name(const sb_method *method)
+{
+    const sb_family *family = sb_family_find(method->family);
+    return family != NULL && g_strcmp0(family->released_loose_method, method->name) == 0;
+}
+
 static void read_description(sb_plugin *plugin, GVariant *description)
 {
     g_autoptr(GVariantIter) methods = NULL;
@@ -96,7 +123,8 @@ static void read_description(sb_plugin *plugin, GVariant *description)
                                &method.summary)) {
         method.family = g_intern_string(method.family);
         method.name = g_intern_string(method.name);
-        method.options = g_intern_string(method.options);
+        method.flags |= loose_by_name(&method) ? SB_METHOD_LOOSE : 0U;
+        g_ptr_array_add(plugin->features, take_features(&method));
         method.summary = g_intern_string(method.summary);
         g_array_append_val(plugin->methods, method);
     }
@@ -148,6 +176,11 @@ const sb_method *sb_plugin_method(const sb_plugin *plugin, const char *family, c
             first = method;
     }
     return first;
+}
+
+const char *const *sb_plugin_features(const sb_plugin *plugin, const sb_method *method)
+{
+    return plugin->features->pdata[method - &g_array_index(plugin->methods, sb_method, 0)];
 }
 
 const char *sb_plugin_fact(const sb_plugin *plugin, const char *key)

@@ -9,8 +9,9 @@ typedef struct sb_plugin {
     char *path, *selector;
     char *name, *summary; /* The name is the file's until the plugin has been described. */
     uint32_t flags;
-    GArray *methods; /* sb_method, with interned strings that are never NULL */
-    bool named;      /* The user asked for it, so it may not be skipped. */
+    GArray *methods;     /* sb_method, with interned strings that are never NULL */
+    GPtrArray *features; /* GStrv for each method, whose `options` then has only its -P keys */
+    bool named;          /* The user asked for it, so it may not be skipped. */
     bool in_process;
     bool described;
     char *unusable;    /* Why it cannot be loaded or opened, or NULL. */
@@ -34,6 +35,8 @@ void sb_plugin_rest(sb_plugin *plugin);
 
 /* NULL if it has no such method. With no name, the family's default. */
 const sb_method *sb_plugin_method(const sb_plugin *plugin, const char *family, const char *name);
+/* The features that one of its methods declares, NULL-terminated. */
+const char *const *sb_plugin_features(const sb_plugin *plugin, const sb_method *method);
 /* "" for a fact that it has not given. */
 const char *sb_plugin_fact(const sb_plugin *plugin, const char *key);
 

@@ -285,7 +285,13 @@ bool sb_result_trusted(const sb_result *result)
     return right && result->time_s > 0 && isfinite(result->time_s);
 }
 
+bool sb_result_simulated(const sb_result *result)
+{
+    return strstr(result->device, "simulated") != NULL;
+}
+
 bool sb_result_ranked(const sb_result *result)
 {
-    return sb_result_trusted(result) && !(sb_metrics_get(result->metrics, "bound") > 0);
+    return sb_result_trusted(result) && !sb_result_simulated(result) &&
+           !(sb_metrics_get(result->metrics, "bound") > 0);
 }

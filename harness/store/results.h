@@ -54,7 +54,10 @@ double sb_fact_number(const char *text);
 /* Whether the case has a time that stands for right answers: it passed, or it made no false claim
  * and solved SB_LEAST_SOLVED of its items. */
 bool sb_result_trusted(const sb_result *result);
-/* Whether it is trusted and is not a bound, and so may take part in a speed-up. */
+/* Whether a simulator ran it, so that its time says nothing of a device. */
+bool sb_result_simulated(const sb_result *result);
+/* Whether it is trusted and is neither a bound nor simulated, and so may take part in a speed-up.
+ */
 bool sb_result_ranked(const sb_result *result);
 
 #endif

@@ -112,9 +112,9 @@ static inline rig_backend rig_open(const char *path, const char *key, const char
 static inline sb_outcome rig_judge(rig *r)
 {
     sb_error err;
-    assert_ok(
-        sb_pinv_family.verify(r->workload, &(sb_answer){&r->spec, false, 7}, &r->verdict, &err),
-        err);
+    assert_ok(sb_pinv_family.verify(r->workload, &(sb_answer){.spec = &r->spec, .secret = 7},
+                                    &r->verdict, &err),
+              err);
     return r->verdict.outcome;
 }
 

@@ -227,14 +227,19 @@ struct sb_host {
 enum {
     SB_METHOD_DEFAULT = 1, /* The family's method when the user names none. */
     SB_METHOD_BOUND = 2,   /* Uses knowledge that no user has: recorded, and never ranked. */
-    SB_METHOD_VARIES = 4   /* May round differently from run to run, as atomic sums do. */
+    SB_METHOD_VARIES = 4,  /* May round differently from run to run, as atomic sums do. */
+    SB_METHOD_LOOSE = 8    /* Is held to its family's looser accuracy, and is shown as such. */
 };
 
 typedef struct sb_method {
     const char *family, *name;
     uint32_t precisions; /* SB_F64 | SB_F32 */
     uint32_t flags;
-    const char *options; /* The -P keys that it reads, separated by commas, or NULL. */
+    /* The -P keys that it reads and, each after a '+', the features that it handles, separated by
+     * commas: "threads,+batch". It may be NULL. A feature is what some cases need beyond their
+     * family's basic contract, and the family's page names them. A case that needs one that is
+     * not listed here is `unsupported`, and never reaches the plugin. */
+    const char *options;
     const char *summary;
 } sb_method;
 
