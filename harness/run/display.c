@@ -71,6 +71,19 @@ static double ranked_time(const sb_entry *entry)
     return sb_result_ranked(&result) && !sb_entry_disturbed(entry) ? result.time_s : (double)NAN;
 }
 
+static bool is_loose(const sb_entry *entry)
+{
+    return entry->planned->claim != NULL && (entry->planned->claim->flags & SB_METHOD_LOOSE);
+}
+
+/* Rivals given one tolerance reach different errors, so a speed-up alone could mislead. */
+static char *both_errors(const sb_entry *entry, const sb_entry *peer)
+{
+    double own = sb_metrics_get(entry->verdict.metrics, "relative_error");
+    double its = sb_metrics_get(peer->verdict.metrics, "relative_error");
+    return isnan(own) || isnan(its) ? NULL : g_strdup_printf(", error %.1e to its %.1e", own, its);
+}
+
 /* The speed-up over the fastest peer, among those that were given the same number of threads. */
 static char *speed_up(const sb_contest *contest, const sb_entry *entry)
 {
@@ -80,6 +93,7 @@ static char *speed_up(const sb_contest *contest, const sb_entry *entry)
         const sb_entry *peer = contest->entries->pdata[i];
         const char *its_threads = sb_case_option(&peer->spec, "threads");
         if ((peer->planned->plugin->flags & SB_BACKEND_PEER) && ranked_time(peer) > 0 &&
+            (is_loose(entry) || !is_loose(peer)) &&
             (threads == NULL || its_threads == NULL || strcmp(threads, its_threads) == 0) &&
             (!entry->group->problem->family->workload_per_method ||
              peer->workload == entry->workload) &&
@@ -93,8 +107,9 @@ static char *speed_up(const sb_contest *contest, const sb_entry *entry)
     double count = sb_metrics_get(best->verdict.metrics, "threads");
     g_autofree char *on =
         count >= 1 ? g_strdup_printf(" on %.0f thread%s", count, count > 1 ? "s" : "") : NULL;
-    return g_strconcat(ratio, "x ", best->planned->plugin->name, " ", best->planned->method, on,
-                       NULL);
+    g_autofree char *errors = both_errors(entry, best);
+    return g_strconcat(ratio, "x ", best->planned->plugin->name, " ", best->planned->method,
+                       on != NULL ? on : "", errors, NULL);
 }
 
 static void print_row(const sb_display *display, const sb_contest *contest, const sb_entry *entry)
@@ -117,9 +132,12 @@ static void print_row(const sb_display *display, const sb_contest *contest, cons
                                   : g_strdup_printf("%.4g%%", floor(1e4 * verdict->solved) / 100);
     bool bound = planned->claim != NULL && (planned->claim->flags & SB_METHOD_BOUND);
     g_autofree char *gain = speed_up(contest, entry);
-    const char *notes[] = {planned->options, gain,
+    const char *notes[] = {planned->options,
+                           is_loose(entry) ? "(looser accuracy)" : "",
+                           gain,
                            sb_entry_disturbed(entry) ? "(timed on a busy host)" : "",
-                           bound ? "a bound, not a usable method" : "", verdict->message};
+                           bound ? "a bound, not a usable method" : "",
+                           verdict->message};
     printf("  %8s  %8s  %7s", time, each, solved);
     for (size_t i = 0; i < SB_COUNT(notes); i++)
         if (notes[i][0] != '\0')

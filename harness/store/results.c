@@ -1,6 +1,7 @@
 #include "store/results.h"
 
 #include "base/text.h"
+#include "families/family.h"
 #include "formats/table.h"
 
 #include <math.h>
@@ -288,6 +289,16 @@ bool sb_result_trusted(const sb_result *result)
 bool sb_result_simulated(const sb_result *result)
 {
     return strstr(result->device, "simulated") != NULL;
+}
+
+bool sb_result_loose(const sb_result *result)
+{
+    /* The first release recorded no class, and knew its loose method by name. */
+    for (size_t i = 0; sb_families[i] != NULL; i++)
+        if (g_strcmp0(sb_families[i]->name, result->family) == 0 &&
+            g_strcmp0(sb_families[i]->released_loose_method, result->method) == 0)
+            return true;
+    return sb_metrics_get(result->metrics, "loose") > 0;
 }
 
 bool sb_result_ranked(const sb_result *result)

@@ -56,6 +56,9 @@ double sb_fact_number(const char *text);
 bool sb_result_trusted(const sb_result *result);
 /* Whether a simulator ran it, so that its time says nothing of a device. */
 bool sb_result_simulated(const sb_result *result);
+/* Whether its method is held to a looser accuracy. Its speed-ups must say so, and it never stands
+ * for, or serves as the baseline of, an accurate method. */
+bool sb_result_loose(const sb_result *result);
 /* Whether it is trusted and is neither a bound nor simulated, and so may take part in a speed-up.
  */
 bool sb_result_ranked(const sb_result *result);

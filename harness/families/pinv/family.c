@@ -241,6 +241,7 @@ const sb_family sb_pinv_family = {
     .summary = "the Moore-Penrose pseudoinverse of a dense matrix",
     .constructor = "pinv",
     .extensions = (const char *const[]){".mtx", ".csv", NULL},
+    .released_loose_method = "paper",
     .trials = trials,
     .open = open_problem,
     .close = close_problem,
