@@ -15,23 +15,16 @@ sb_cuda_driver sb_cuda;
 static sb_status load_driver(sb_error *err)
 {
 #define ROW(name) {G_STRINGIFY(name), &sb_cuda.name},
-    static const struct {
-        const char *name;
-        void *member;
-    } rows[] = {SB_CUDA_FUNCTIONS(ROW)};
+    static const sb_gpu_symbol symbols[] = {SB_CUDA_FUNCTIONS(ROW)};
 #undef ROW
 
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library)
         return sb_fail(err, SB_ERR_UNAVAILABLE, "no NVIDIA driver: %s", dlerror());
-    for (size_t i = 0; i < SB_COUNT(rows); i++) {
-        void *function = dlsym(library, rows[i].name);
-        if (!function)
-            return sb_fail(err, SB_ERR_UNAVAILABLE,
-                           "the NVIDIA driver is too old for " GPU_TOOLKIT ": it lacks %s",
-                           rows[i].name);
-        memcpy(rows[i].member, &function, sizeof function);
-    }
+    const char *missing = sb_gpu_find(library, symbols, SB_COUNT(symbols));
+    if (missing)
+        return sb_fail(err, SB_ERR_UNAVAILABLE,
+                       "the NVIDIA driver is too old for " GPU_TOOLKIT ": it lacks %s", missing);
     return SB_OK;
 }
 

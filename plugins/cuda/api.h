@@ -20,6 +20,8 @@
     X(cuEventElapsedTime)                                                                          \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)                 \
     X(cuMemAlloc) X(cuMemFree) X(cuMemsetD8Async)                                                  \
+    X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemHostRegister) X(cuMemHostUnregister)                 \
+    X(cuFuncGetAttribute)                                                                          \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync)
 /* clang-format on */
 
@@ -49,6 +51,10 @@ typedef nvrtcResult rtc_result;
 #define GPU_STREAM_CREATE GPU(StreamCreate)
 #define GPU_EVENT_CREATE GPU(EventCreate)
 #define GPU_LAUNCH GPU(LaunchKernel)
+#define GPU_HOST_ALLOC GPU(MemAllocHost)
+#define GPU_HOST_FREE GPU(MemFreeHost)
+#define GPU_HOST_REGISTER GPU(MemHostRegister)
+#define GPU_HOST_UNREGISTER GPU(MemHostUnregister)
 
 #define GPU_WARP CU_DEVICE_ATTRIBUTE_WARP_SIZE
 #define GPU_UNITS CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
@@ -56,11 +62,12 @@ typedef nvrtcResult rtc_result;
 #define GPU_LARGEST_GROUP CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 #define GPU_SHARED_BYTES CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK
 #define GPU_CACHE_BYTES CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
+#define GPU_COMPUTE_MODE CU_DEVICE_ATTRIBUTE_COMPUTE_MODE
+#define GPU_FRAME_BYTES CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES
 
 #define RTC(name) nvrtc##name
 #define RTC_NAME "NVRTC"
 #define RTC_SUCCESS NVRTC_SUCCESS
-#define RTC_CODE nvrtcGetCUBIN
-#define RTC_CODE_SIZE nvrtcGetCUBINSize
+#define RTC_FUNCTION nvrtcVersion
 
 #endif

@@ -110,12 +110,7 @@ static sb_status flush_cache(void *handle, sb_error *err)
         sb_peer_settle(job->threads);
         return SB_OK;
     }
-    sb_buffer *eviction = &job->session->eviction;
-    if (!eviction->native) {
-        eviction->bytes = sb_session_uncached_bytes(job->session);
-        job->status = sb_device_alloc(job->device, eviction, NULL, &job->error);
-    }
-    sb_job_fill(job, eviction, 0, eviction->bytes, 0x5a);
+    sb_job_evict(job);
     /* The last untimed moment before a run, with the device busy. */
     if (job->session->nvml && job->seen.runs > 0)
         sb_nvml_sample(job->session->nvml, job);
@@ -126,7 +121,9 @@ static sb_status run(void *handle, double *device_time_s, sb_error *err)
 {
     sb_job *job = handle;
     job->seen.runs++;
-    job->status = sb_device_timer_start(job->device, &job->error);
+    sb_job_hold(job);
+    if (sb_job_ok(job))
+        job->status = sb_device_timer_start(job->device, &job->error);
     if (sb_job_ok(job))
         job->driver->run(job);
     if (sb_job_ok(job))

@@ -24,7 +24,8 @@ typedef struct sb_traits {
     unsigned group, largest_group; /* The default size of a work-group, and its limit. */
     unsigned most_live_values;     /* Past this the compiler is too slow. 0 if there is no limit. */
     size_t shared_bytes;           /* What one work-group may declare. */
-    size_t cache_bytes;            /* The last level. */
+    size_t private_bytes; /* On a GPU, the most that a work item's arrays and spills may take. */
+    size_t cache_bytes;   /* The last level. */
     size_t memory_bytes, largest_buffer_bytes;
     bool f64;
     bool atomics_f64;        /* atomic_add_scalar exists in f64. It always does in f32. */
@@ -46,6 +47,7 @@ static inline sb_traits sb_traits_of_gpu(unsigned warp)
         .group = 128,
         .largest_group = 1024,
         .shared_bytes = (size_t)48 << 10,
+        .private_bytes = (size_t)64 << 10,
         .cache_bytes = (size_t)48 << 20,
         .memory_bytes = (size_t)64 << 30,
         .largest_buffer_bytes = (size_t)64 << 30,
@@ -56,12 +58,21 @@ static inline sb_traits sb_traits_of_gpu(unsigned warp)
     };
 }
 
+/* A work item's private memory has a limit by vendor. The driver also sets it aside for all that
+ * can be resident, and a quarter of the device's memory is as much as that may cost. */
+static inline size_t sb_private_bytes(const sb_traits *traits, bool nvidia)
+{
+    const size_t most = nvidia ? (size_t)512 << 10 : 131056;
+    return MIN(most, traits->memory_bytes / 4 / MAX(traits->resident, 1));
+}
+
 typedef struct sb_device sb_device;
 typedef struct sb_program sb_program;
 
 typedef struct sb_buffer {
     void *native; /* A host pointer, a device pointer or a cl_mem. */
     size_t bytes;
+    void *pinned;  /* The host's array, if the device can copy to and from it directly. */
     bool in_place; /* It is the host's own array, so copies to and from that do nothing. */
 } sb_buffer;
 
@@ -126,12 +137,15 @@ sb_status sb_device_compile(sb_device *device, const char *source, bool strict,
 void sb_device_unload(sb_device *device, sb_program *program);
 
 /* Sets native for a buffer whose bytes are given, and may be 0. If `host` is not NULL, a device
- * that shares the host's memory uses it in place. */
+ * that shares the host's memory uses it in place, and another may pin it. */
 sb_status sb_device_alloc(sb_device *device, sb_buffer *buffer, void *host, sb_error *err);
 void sb_device_free(sb_device *device, sb_buffer *buffer);
 
-/* Commands take effect in order. write and read have finished with the host's memory when they
- * return; the others may only have been queued. Offsets are in bytes, and `bytes` is not 0. */
+/* Pinned memory of the host, which lasts until the device is closed. It is asked for once. */
+sb_status sb_device_staging(sb_device *device, size_t bytes, void **memory, sb_error *err);
+
+/* Commands take effect in order, and may only have been queued when they return: write and read use
+ * the host's memory until the next wait. Offsets are in bytes, and `bytes` is not 0. */
 sb_status sb_device_fill(sb_device *device, const sb_buffer *to, size_t offset, size_t bytes,
                          uint8_t byte, sb_error *err);
 sb_status sb_device_write(sb_device *device, const sb_buffer *to, size_t offset, size_t bytes,

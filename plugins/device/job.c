@@ -86,8 +86,7 @@ void sb_job_discard(sb_job *job, sb_buffer *buffer)
     g_free(buffer);
 }
 
-/* Whether there is something to do, and it lies within the buffer. */
-static bool reaches(sb_job *job, const sb_buffer *buffer, size_t offset, size_t bytes)
+bool sb_job_reaches(sb_job *job, const sb_buffer *buffer, size_t offset, size_t bytes)
 {
     if (!sb_job_ok(job) || bytes == 0)
         return false;
@@ -100,26 +99,14 @@ static bool reaches(sb_job *job, const sb_buffer *buffer, size_t offset, size_t 
 
 void sb_job_fill(sb_job *job, const sb_buffer *to, size_t offset, size_t bytes, uint8_t byte)
 {
-    if (reaches(job, to, offset, bytes))
+    if (sb_job_reaches(job, to, offset, bytes))
         job->status = sb_device_fill(job->device, to, offset, bytes, byte, &job->error);
-}
-
-void sb_job_write(sb_job *job, const sb_buffer *to, size_t offset, size_t bytes, const void *from)
-{
-    if (reaches(job, to, offset, bytes))
-        job->status = sb_device_write(job->device, to, offset, bytes, from, &job->error);
-}
-
-void sb_job_read(sb_job *job, const sb_buffer *from, size_t offset, size_t bytes, void *to)
-{
-    if (reaches(job, from, offset, bytes))
-        job->status = sb_device_read(job->device, from, offset, bytes, to, &job->error);
 }
 
 void sb_job_copy(sb_job *job, const sb_buffer *to, size_t to_offset, const sb_buffer *from,
                  size_t from_offset, size_t bytes)
 {
-    if (reaches(job, to, to_offset, bytes) && reaches(job, from, from_offset, bytes))
+    if (sb_job_reaches(job, to, to_offset, bytes) && sb_job_reaches(job, from, from_offset, bytes))
         job->status =
             sb_device_copy(job->device, to, to_offset, from, from_offset, bytes, &job->error);
 }
@@ -152,40 +139,6 @@ double sb_job_stop_timer(sb_job *job, double started)
     if (sb_job_ok(job))
         job->status = sb_device_timer_stop(job->device, &seconds, &job->error);
     return seconds > 0 ? seconds : sb_monotonic_s() - started;
-}
-
-/* The array's mirror if it is a separate copy, or NULL. */
-static const sb_buffer *copy_of(const sb_job *job, const sb_array *array)
-{
-    const sb_buffer *buffer = g_hash_table_lookup(job->mirrors, array);
-    return buffer && !buffer->in_place ? buffer : NULL;
-}
-
-void sb_job_clear_mirrors(sb_job *job)
-{
-    for (uint32_t i = 0; i < job->spec->output_count; i++) {
-        const sb_buffer *copy = copy_of(job, job->spec->outputs[i]);
-        if (copy)
-            sb_job_fill(job, copy, 0, copy->bytes, 0xff);
-    }
-}
-
-void sb_job_upload_mirrors(sb_job *job)
-{
-    for (uint32_t i = 0; i < job->spec->input_count; i++) {
-        const sb_buffer *copy = copy_of(job, job->spec->inputs[i]);
-        if (copy)
-            sb_job_write(job, copy, 0, copy->bytes, job->spec->inputs[i]->data);
-    }
-}
-
-void sb_job_download_mirrors(sb_job *job)
-{
-    for (uint32_t i = 0; i < job->spec->output_count; i++) {
-        const sb_buffer *copy = copy_of(job, job->spec->outputs[i]);
-        if (copy)
-            sb_job_read(job, copy, 0, copy->bytes, job->spec->outputs[i]->data);
-    }
 }
 
 void sb_job_launch(sb_job *job, const char *kernel, uint64_t work_items, unsigned group,

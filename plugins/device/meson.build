@@ -1,4 +1,4 @@
-kernel_files += files('kernels/peaks.h', 'kernels/tape.h')
+kernel_files += files('kernels/peaks.h', 'kernels/settle.h', 'kernels/tape.h')
 foreach name : ['common', 'cpu', 'cuda', 'derived', 'lanes', 'lanes-avx512', 'lanes-generic',
                 'one-lane', 'opencl']
   kernel_files += files('kernels/prelude' / name + '.h')
@@ -7,7 +7,7 @@ embedded = custom_target('embedded', input: kernel_files, output: 'embedded.c',
   command: [find_program('embed'), '@INPUT@'], capture: true)
 
 backend_core = static_library('backend', embedded,
-  'backend.c', 'job.c', 'nvml.c', 'peaks.c', 'session.c', 'source.c',
+  'backend.c', 'job.c', 'nvml.c', 'peaks.c', 'session.c', 'settle.c', 'source.c', 'transfer.c',
   c_args: strict, dependencies: peer_support, gnu_symbol_visibility: 'hidden')
 
 gpu_sources = files('gpu/compile.c', 'gpu/device.c')

@@ -29,8 +29,7 @@ void sb_session_close(sb_session *session)
 {
     if (!session)
         return;
-    if (session->eviction.native)
-        sb_device_free(session->device, &session->eviction);
+    sb_job_free(session->settler);
     sb_nvml_close(session->nvml);
     sb_device_close(session->device);
     g_ptr_array_unref(session->programs);

@@ -11,7 +11,9 @@ struct sb_session {
     sb_traits traits;
     sb_nvml *nvml;       /* Or NULL. */
     GPtrArray *programs; /* Those of the live jobs. */
-    sb_buffer eviction;  /* Allocated by the first flush. */
+    sb_job *settler;     /* Made by the first eviction, with its buffer. */
+    sb_buffer *eviction;
+    void *staging; /* Made by the first copy that needs it. The device owns it. */
 };
 
 sb_status sb_session_open(const sb_host *host, const char *selector, sb_session **session,
@@ -39,6 +41,15 @@ double sb_monotonic_s(void);
 double sb_job_start_timer(sb_job *job);
 double sb_job_stop_timer(sb_job *job, double started);
 
+/* On a device with work-groups: queues the eviction of its caches. After that, a GPU can be kept
+ * busy for a moment, so that its timer does not count the launch of the first kernel. */
+void sb_job_evict(sb_job *job);
+void sb_job_hold(sb_job *job);
+
+/* A copy that is staged goes in pieces of this size. */
+#define SB_PIECE_BYTES ((size_t)1 << 20)
+/* Whether there is something to do, and it lies within the buffer. */
+bool sb_job_reaches(sb_job *job, const sb_buffer *buffer, size_t offset, size_t bytes);
 void sb_job_clear_mirrors(sb_job *job);
 void sb_job_upload_mirrors(sb_job *job);
 void sb_job_download_mirrors(sb_job *job);

@@ -18,13 +18,13 @@ const sb_gpu_vendor sb_this_vendor = {
     .report_flags = "",
 };
 
-/* ROCm 5's hipRTC crashes on a processor that it does not know, so ask the library beneath it. */
+/* hipRTC crashes on a processor that it does not know, so ask the library beneath it. */
 bool sb_gpu_arch_plausible(const char *arch)
 {
     typedef int isa_name_function(size_t index, const char **name);
     if (!g_regex_match_simple("^gfx[0-9a-f]+$", arch, G_REGEX_DOLLAR_ENDONLY, 0))
         return false;
-    void *comgr = HIP_VERSION_MAJOR <= 5 ? dlopen("libamd_comgr.so.2", RTLD_LAZY) : NULL;
+    void *comgr = sb_rocm_open_comgr();
     isa_name_function *isa_name =
         comgr ? G_GNUC_EXTENSION(isa_name_function *) dlsym(comgr, "amd_comgr_get_isa_name") : NULL;
     const char *name = NULL;
@@ -32,6 +32,28 @@ bool sb_gpu_arch_plausible(const char *arch)
         if (g_str_has_suffix(name, arch))
             return true;
     return !isa_name;
+}
+
+/* A device's architecture ends in its features, as in gfx90a:sramecc+:xnack-. */
+sb_status sb_gpu_choose_target(sb_device *device, sb_error *err)
+{
+    g_autofree char *processor = g_strndup(device->arch, strcspn(device->arch, ":"));
+    g_autofree char *compiler = sb_gpu_compiler();
+    if (!sb_gpu_arch_plausible(processor) || !sb_gpu_knows_architecture(device->arch))
+        return sb_fail(err, SB_ERR_UNAVAILABLE,
+                       "%s cannot compile for the card, %s: set ROCM_PATH to a newer ROCm",
+                       compiler, processor);
+    g_strlcpy(device->target, device->arch, sizeof device->target);
+    return SB_OK;
+}
+
+rtc_result sb_gpu_read_code(rtc_program program, G_GNUC_UNUSED const char *target, GBytes **code)
+{
+    size_t bytes = 0;
+    (void)RTC(GetCodeSize)(program, &bytes);
+    char *data = g_malloc0(bytes + 1);
+    *code = g_bytes_new_take(data, bytes);
+    return RTC(GetCode)(program, data);
 }
 
 /* A code object describes its kernels in MessagePack, with each key once a kernel and in

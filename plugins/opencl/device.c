@@ -87,9 +87,10 @@ static void release_kernel(void *kernel)
 sb_status sb_device_compile(sb_device *device, const char *source, bool strict,
                             sb_program **program, sb_error *err)
 {
-    const char *flags = strict && device->exact_f32_division ? SB_OPENCL_FLAGS
-                            " -cl-fp32-correctly-rounded-divide-sqrt"
-                                                             : SB_OPENCL_FLAGS;
+    g_autofree char *flags = g_strconcat(
+        SB_OPENCL_FLAGS,
+        strict && device->exact_f32_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+        device->oclgrind ? " -DON_OCLGRIND" : "", NULL);
     g_autofree char *path =
         device->identity ? sb_cache_path(source, flags, device->identity, NULL) : NULL;
     cl_program built = path ? load_cached(device, path, flags) : NULL;
@@ -142,20 +143,40 @@ sb_status sb_device_fill(sb_device *device, const sb_buffer *to, size_t offset, 
                            "filling a buffer", err);
 }
 
+/* NVIDIA's and AMD's drivers pin a buffer that they allocate on the host. */
+sb_status sb_device_staging(sb_device *device, size_t bytes, void **memory, sb_error *err)
+{
+    cl_int code = CL_SUCCESS;
+    device->staging = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                     bytes, NULL, &code);
+    if (code == CL_SUCCESS)
+        device->mapped =
+            clEnqueueMapBuffer(device->queue, device->staging, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                               0, bytes, 0, NULL, NULL, &code);
+    *memory = device->mapped;
+    return sb_opencl_check(code, "allocating pinned memory", err);
+}
+
+/* A command need not start until its queue is flushed. */
+static cl_int started(const sb_device *device, cl_int queued)
+{
+    return queued == CL_SUCCESS ? clFlush(device->queue) : queued;
+}
+
 sb_status sb_device_write(sb_device *device, const sb_buffer *to, size_t offset, size_t bytes,
                           const void *from, sb_error *err)
 {
-    return sb_opencl_check(clEnqueueWriteBuffer(device->queue, to->native, CL_TRUE, offset, bytes,
-                                                from, 0, NULL, NULL),
-                           "copying to the device", err);
+    const cl_int code = clEnqueueWriteBuffer(device->queue, to->native, CL_FALSE, offset, bytes,
+                                             from, 0, NULL, NULL);
+    return sb_opencl_check(started(device, code), "copying to the device", err);
 }
 
 sb_status sb_device_read(sb_device *device, const sb_buffer *from, size_t offset, size_t bytes,
                          void *to, sb_error *err)
 {
-    return sb_opencl_check(
-        clEnqueueReadBuffer(device->queue, from->native, CL_TRUE, offset, bytes, to, 0, NULL, NULL),
-        "copying from the device", err);
+    const cl_int code = clEnqueueReadBuffer(device->queue, from->native, CL_FALSE, offset, bytes,
+                                            to, 0, NULL, NULL);
+    return sb_opencl_check(started(device, code), "copying from the device", err);
 }
 
 sb_status sb_device_copy(sb_device *device, const sb_buffer *to, size_t to_offset,
@@ -217,9 +238,7 @@ static cl_int tick(const sb_device *device, cl_event *event)
 sb_status sb_device_timer_start(sb_device *device, sb_error *err)
 {
     g_clear_pointer(&device->started, clReleaseEvent);
-    cl_int code = tick(device, &device->started);
-    if (code == CL_SUCCESS)
-        code = clFlush(device->queue);
+    const cl_int code = started(device, tick(device, &device->started));
     return sb_opencl_check(code, "starting the timer", err);
 }
 

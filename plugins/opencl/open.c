@@ -1,4 +1,4 @@
-/* Choosing an OpenCL device, and learning what it can do. */
+/* Opening an OpenCL device, and learning what it can do. */
 #include "opencl/opencl.h"
 
 #include <ftw.h>
@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, TEXT_BYTES = 256 };
+enum { TEXT_BYTES = 256 };
 
 /* From cl_nv_device_attribute_query and cl_amd_device_attribute_query. */
 enum {
@@ -27,20 +27,20 @@ const sb_platform sb_this_platform = {
                                      "prelude/derived.h", NULL},
 };
 
-/* Each gives 0 for a property that the device lacks. */
+/* 0 for a property that the device lacks. */
 static cl_uint narrow_property(cl_device_id id, cl_device_info name)
 {
     cl_uint value = 0;
     return clGetDeviceInfo(id, name, sizeof value, &value, NULL) == CL_SUCCESS ? value : 0;
 }
 
-static cl_ulong wide_property(cl_device_id id, cl_device_info name)
+cl_ulong sb_opencl_number(cl_device_id id, cl_device_info name)
 {
     cl_ulong value = 0;
     return clGetDeviceInfo(id, name, sizeof value, &value, NULL) == CL_SUCCESS ? value : 0;
 }
 
-static char *text_property(cl_device_id id, cl_device_info name)
+char *sb_opencl_text(cl_device_id id, cl_device_info name)
 {
     size_t bytes = 0;
     (void)clGetDeviceInfo(id, name, 0, NULL, &bytes);
@@ -49,56 +49,10 @@ static char *text_property(cl_device_id id, cl_device_info name)
     return g_strstrip(text);
 }
 
-static cl_uint list_devices(cl_device_id *devices)
+static bool is_nvidia(cl_device_id id)
 {
-    cl_platform_id platforms[MOST_PLATFORMS];
-    cl_uint platform_count = 0;
-    cl_uint count = 0;
-    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        return 0;
-    for (cl_uint i = 0; i < MIN(platform_count, MOST_PLATFORMS) && count < MOST_DEVICES; i++) {
-        cl_uint found = 0;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES - count, devices + count,
-                           &found) == CL_SUCCESS)
-            count = MIN(count + found, MOST_DEVICES);
-    }
-    return count;
-}
-
-static cl_uint first_of_type(const cl_device_id *devices, cl_uint count, cl_device_type type)
-{
-    cl_uint i = 0;
-    while (i < count && !(wide_property(devices[i], CL_DEVICE_TYPE) & type))
-        i++;
-    return i;
-}
-
-static sb_status select_device(const char *selector, cl_device_id *id, sb_error *err)
-{
-    cl_device_id devices[MOST_DEVICES];
-    const cl_uint count = list_devices(devices);
-    if (count == 0)
-        return sb_fail(err, SB_ERR_UNAVAILABLE, "no OpenCL driver offers a device");
-
-    guint64 index = first_of_type(devices, count, CL_DEVICE_TYPE_GPU);
-    if (!*selector)
-        index = index < count ? index : 0;
-    else if (strcmp(selector, "cpu") == 0)
-        index = first_of_type(devices, count, CL_DEVICE_TYPE_CPU);
-    else if (strcmp(selector, "gpu") != 0 &&
-             !g_ascii_string_to_unsigned(selector, 10, 0, G_MAXUINT, &index, NULL))
-        return sb_fail(err, SB_ERR_INPUT, "no device '%s': give a number, gpu or cpu", selector);
-    if (index < count) {
-        *id = devices[index];
-        return SB_OK;
-    }
-
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (cl_uint i = 0; i < count; i++) {
-        g_autofree char *name = text_property(devices[i], CL_DEVICE_NAME);
-        g_string_append_printf(names, "%s%u (%s)", i ? ", " : "", i, name);
-    }
-    return sb_fail(err, SB_ERR_UNAVAILABLE, "no device '%s': OpenCL has %s", selector, names->str);
+    g_autofree char *extensions = sb_opencl_text(id, CL_DEVICE_EXTENSIONS);
+    return strstr(extensions, "cl_nv_device_attribute_query");
 }
 
 void sb_device_nominal(G_GNUC_UNUSED const char *arch, sb_traits *traits)
@@ -108,28 +62,29 @@ void sb_device_nominal(G_GNUC_UNUSED const char *arch, sb_traits *traits)
 
 static void read_traits(cl_device_id id, sb_traits *traits)
 {
-    g_autofree char *extensions = text_property(id, CL_DEVICE_EXTENSIONS);
-    const cl_ulong single = wide_property(id, CL_DEVICE_SINGLE_FP_CONFIG);
+    g_autofree char *extensions = sb_opencl_text(id, CL_DEVICE_EXTENSIONS);
+    const cl_ulong single = sb_opencl_number(id, CL_DEVICE_SINGLE_FP_CONFIG);
     size_t largest_group = 1;
     (void)clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof largest_group, &largest_group,
                           NULL);
     unsigned warp = 32;
-    if (strstr(extensions, "cl_nv_device_attribute_query"))
+    if (is_nvidia(id))
         warp = narrow_property(id, NVIDIA_WARP_SIZE);
     if (strstr(extensions, "cl_amd_device_attribute_query"))
         warp = narrow_property(id, AMD_WAVEFRONT_WIDTH);
 
     *traits = sb_traits_of_gpu(MAX(warp, 1));
-    traits->host_processor = wide_property(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+    traits->host_processor = sb_opencl_number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
     traits->units = MAX(narrow_property(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
     traits->largest_group = (unsigned)largest_group;
     traits->group = MIN(traits->host_processor ? 16 : traits->group, traits->largest_group);
     traits->resident = traits->units * traits->group * (traits->host_processor ? 1 : 16);
     traits->warp = traits->host_processor ? 1 : traits->warp;
-    traits->shared_bytes = wide_property(id, CL_DEVICE_LOCAL_MEM_SIZE);
-    traits->cache_bytes = wide_property(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
-    traits->memory_bytes = wide_property(id, CL_DEVICE_GLOBAL_MEM_SIZE);
-    traits->largest_buffer_bytes = wide_property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    traits->shared_bytes = sb_opencl_number(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    traits->cache_bytes = sb_opencl_number(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+    traits->memory_bytes = sb_opencl_number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    traits->largest_buffer_bytes = sb_opencl_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    traits->private_bytes = sb_private_bytes(traits, is_nvidia(id));
     traits->f64 = strstr(extensions, "cl_khr_fp64");
     traits->atomics_f64 = traits->f64 && strstr(extensions, "cl_khr_int64_base_atomics");
     traits->exact_f32_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
@@ -142,10 +97,9 @@ static void identify(const sb_host *host, sb_device *device)
     char platform_name[TEXT_BYTES] = "";
     (void)clGetDeviceInfo(device->id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     (void)clGetPlatformInfo(platform, CL_PLATFORM_NAME, TEXT_BYTES, platform_name, NULL);
-    g_autofree char *name = text_property(device->id, CL_DEVICE_NAME);
-    g_autofree char *driver = text_property(device->id, CL_DRIVER_VERSION);
-    g_autofree char *language = text_property(device->id, CL_DEVICE_OPENCL_C_VERSION);
-    g_autofree char *extensions = text_property(device->id, CL_DEVICE_EXTENSIONS);
+    g_autofree char *name = sb_opencl_text(device->id, CL_DEVICE_NAME);
+    g_autofree char *driver = sb_opencl_text(device->id, CL_DRIVER_VERSION);
+    g_autofree char *language = sb_opencl_text(device->id, CL_DEVICE_OPENCL_C_VERSION);
     host->fact(host, "device", name);
     host->fact(host, "platform", platform_name);
     host->fact(host, "driver", driver);
@@ -154,9 +108,10 @@ static void identify(const sb_host *host, sb_device *device)
 
     /* PoCL has a cache of its own, and to give us a binary it would compile every kernel again.
      * Oclgrind needs the source for its reports. */
-    if (!strstr(platform_name, "Portable Computing Language") && !strstr(platform_name, "Oclgrind"))
+    device->oclgrind = strstr(platform_name, "Oclgrind");
+    if (!strstr(platform_name, "Portable Computing Language") && !device->oclgrind)
         device->identity = g_strjoin("\n", platform_name, name, driver, NULL);
-    if (strstr(extensions, "cl_nv_device_attribute_query"))
+    if (is_nvidia(device->id))
         g_snprintf(device->nvml_address, sizeof device->nvml_address, "%08x:%02x:%02x.0",
                    narrow_property(device->id, NVIDIA_PCI_DOMAIN),
                    narrow_property(device->id, NVIDIA_PCI_BUS),
@@ -212,7 +167,7 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
         CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_ONLN))
         g_setenv("POCL_AFFINITY", "1", FALSE);
     cl_device_id id = NULL;
-    const sb_status status = select_device(selector, &id, err);
+    const sb_status status = sb_opencl_select(selector, &id, err);
     if (status != SB_OK)
         return status;
 
@@ -224,7 +179,10 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
         device->queue = clCreateCommandQueue(device->context, id, CL_QUEUE_PROFILING_ENABLE, &code);
     if (code == CL_SUCCESS)
         device->tick = clCreateBuffer(device->context, CL_MEM_READ_WRITE, 4, NULL, &code);
-    if (sb_opencl_check(code, "opening the device", err) != SB_OK) {
+    const char *what = !device->context && is_nvidia(id)
+                           ? "opening the card, which in exclusive-process mode serves one process"
+                           : "opening the device";
+    if (sb_opencl_check(code, what, err) != SB_OK) {
         sb_device_close(device);
         return SB_ERR_UNAVAILABLE;
     }
@@ -238,6 +196,12 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
 void sb_device_close(sb_device *device)
 {
     g_clear_pointer(&device->started, clReleaseEvent);
+    if (device->mapped)
+        (void)clEnqueueUnmapMemObject(device->queue, device->staging, device->mapped, 0, NULL,
+                                      NULL);
+    if (device->queue)
+        (void)clFinish(device->queue);
+    g_clear_pointer(&device->staging, clReleaseMemObject);
     g_clear_pointer(&device->tick, clReleaseMemObject);
     g_clear_pointer(&device->queue, clReleaseCommandQueue);
     g_clear_pointer(&device->context, clReleaseContext);

@@ -141,6 +141,13 @@ void sb_device_free(G_GNUC_UNUSED sb_device *device, sb_buffer *buffer)
     free(buffer->native);
 }
 
+sb_status sb_device_staging(G_GNUC_UNUSED sb_device *device, G_GNUC_UNUSED size_t bytes,
+                            void **memory, G_GNUC_UNUSED sb_error *err)
+{
+    *memory = NULL;
+    return SB_OK;
+}
+
 sb_status sb_device_fill(G_GNUC_UNUSED sb_device *device, const sb_buffer *to, size_t offset,
                          size_t bytes, uint8_t byte, G_GNUC_UNUSED sb_error *err)
 {

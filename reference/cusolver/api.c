@@ -1,7 +1,10 @@
 #include "api.h"
 
-static sb_status select_gpu(const sb_host *host, const char *selector, sb_error *err)
+#include <stdbool.h>
+
+static sb_status select_gpu(sb_cusolver *api, const char *selector, sb_error *err)
 {
+    const sb_host *host = api->host;
     int count = 0;
     cudaError_t code = cudaGetDeviceCount(&count);
     if (code != cudaSuccess || count == 0)
@@ -13,13 +16,30 @@ static sb_status select_gpu(const sb_host *host, const char *selector, sb_error 
         return sb_fail(err, SB_ERR_UNAVAILABLE, "no device '%s': the GPUs are numbered 0 to %d",
                        selector, count - 1);
     struct cudaDeviceProp properties;
-    code = cudaSetDevice((int)index);
+    int mode = cudaComputeModeDefault;
+    (void)cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, (int)index);
+    const bool exclusive = mode == cudaComputeModeExclusiveProcess;
+    code = cudaGetDeviceProperties(&properties, (int)index);
     if (code == cudaSuccess)
-        code = cudaGetDeviceProperties(&properties, (int)index);
+        code = cudaSetDevice((int)index);
+    if (code == cudaSuccess)
+        code = cudaEventCreate(&api->started);
+    if (code == cudaSuccess)
+        code = cudaEventCreate(&api->stopped);
     if (code != cudaSuccess)
-        return sb_fail(err, SB_ERR_UNAVAILABLE, "CUDA: %s", cudaGetErrorString(code));
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "%s: %s",
+                       exclusive
+                           ? "the card is in exclusive-process mode, and another process has it"
+                           : "CUDA",
+                       cudaGetErrorString(code));
+    api->eviction_bytes = 2 * (size_t)properties.l2CacheSize;
+    if (cudaMalloc(&api->eviction, api->eviction_bytes) != cudaSuccess ||
+        cudaMemset(api->eviction, 0, api->eviction_bytes) != cudaSuccess)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "the GPU has no free memory");
     host->fact(host, "device", properties.name);
     host->fact(host, "gpu", "1");
+    if (exclusive)
+        host->fact(host, "exclusive", "1");
     return SB_OK;
 }
 
@@ -51,7 +71,7 @@ sb_status sb_cusolver_open(const sb_host *host, const char *selector, void **dev
 {
     sb_cusolver *api = g_new0(sb_cusolver, 1);
     api->host = host;
-    sb_status status = select_gpu(host, selector, err);
+    sb_status status = select_gpu(api, selector, err);
     if (status == SB_OK)
         status = start_libraries(api, err);
     if (status == SB_OK)
@@ -72,5 +92,11 @@ void sb_cusolver_close(void *device)
         (void)api->solver.cusolverDnDestroy(api->handle);
     if (api->blas_handle)
         (void)api->blas.cublasDestroy(api->blas_handle);
+    if (api->started)
+        (void)cudaEventDestroy(api->started);
+    if (api->stopped)
+        (void)cudaEventDestroy(api->stopped);
+    if (api->eviction)
+        (void)cudaFree(api->eviction);
     g_free(api);
 }

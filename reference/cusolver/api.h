@@ -10,7 +10,7 @@
 /* clang-format off */
 #define BLAS_FUNCTIONS(X) \
     X(cublasCreate) X(cublasDestroy) X(cublasDgeam) X(cublasSgeam) X(cublasDdgmm) X(cublasSdgmm) \
-    X(cublasDgemm) X(cublasSgemm)
+    X(cublasDgemm) X(cublasSgemm) X(cublasSasum)
 
 #define SOLVER_FUNCTIONS(X) \
     X(cusolverDnCreate) X(cusolverDnDestroy) X(cusolverDnCreateParams) X(cusolverDnDestroyParams) \
@@ -34,6 +34,9 @@ typedef struct sb_cusolver {
     cusolverDnHandle_t handle;
     cusolverDnParams_t params;
     gesvdjInfo_t jacobi;
+    cudaEvent_t started, stopped;
+    void *eviction; /* Zeros, twice the size of the L2 cache. */
+    size_t eviction_bytes;
 } sb_cusolver;
 
 sb_status sb_cusolver_open(const sb_host *host, const char *selector, void **device, sb_error *err);

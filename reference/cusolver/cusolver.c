@@ -27,7 +27,7 @@ typedef struct job {
     double perturbation; /* What gesvdp may add to the singular values of a singular matrix. */
     void *a, *x, *t, *u, *v, *s, *info, *work; /* On the device. */
     size_t work_bytes, host_work_bytes, peak_bytes;
-    void *host_work, *host_s;
+    void *host_work, *host_s, *pinned[2];
     sb_status status; /* The first failure. */
     sb_error error;
 } job;
@@ -59,6 +59,15 @@ static void copy(job *j, void *to, const void *from, size_t bytes, enum cudaMemc
 {
     if (j->status == SB_OK)
         check(j, "cudaMemcpy", (int)cudaMemcpy(to, from, bytes, kind));
+}
+
+/* Copies from pinned memory are quicker. Where the driver refuses, they still work. */
+static void *pin(const sb_array *array, unsigned flags)
+{
+    if (cudaHostRegister(array->data, sb_array_bytes(array), flags) == cudaSuccess)
+        return array->data;
+    (void)cudaGetLastError();
+    return NULL;
 }
 
 static void reserve_work(job *j, route r)
@@ -182,7 +191,19 @@ static void invert(job *j)
     else
         BLAS(j, gemm, CUBLAS_OP_N, has_vt ? CUBLAS_OP_N : CUBLAS_OP_T, m, n, n, number(j, 1), j->t,
              m, j->v, n, number(j, 0), j->x, m);
-    check(j, "the GPU", (int)cudaDeviceSynchronize());
+}
+
+/* By the GPU's own timer, as the backends that this one races are timed. */
+static double timed_invert(job *j)
+{
+    float milliseconds = 0;
+    check(j, "cudaEventRecord", (int)cudaEventRecord(j->api->started, NULL));
+    invert(j);
+    check(j, "cudaEventRecord", (int)cudaEventRecord(j->api->stopped, NULL));
+    check(j, "the GPU", (int)cudaEventSynchronize(j->api->stopped));
+    check(j, "cudaEventElapsedTime",
+          (int)cudaEventElapsedTime(&milliseconds, j->api->started, j->api->stopped));
+    return 1e-3 * (double)milliseconds;
 }
 
 static sb_status create(void *device, const sb_case *spec, void **created,
@@ -225,11 +246,8 @@ static double trial_seconds(job *j, route r)
 {
     double seconds = 0;
     reserve_work(j, r);
-    for (int round = 0; round < 2 && seconds < 2; round++) {
-        const gint64 start = g_get_monotonic_time();
-        invert(j);
-        seconds = 1e-6 * (double)(g_get_monotonic_time() - start);
-    }
+    for (int round = 0; round < 2 && seconds < 2; round++)
+        seconds = timed_invert(j);
     const bool usable = j->status == SB_OK && j->converged;
     j->status = SB_OK;
     g_autofree char *metric = g_strconcat(methods[r].name, "_trial_s", NULL);
@@ -264,6 +282,8 @@ static sb_status prepare(void *handle, sb_error *err)
     j->s = allocate(j, column);
     j->info = allocate(j, sizeof(int));
     j->host_s = g_malloc0(column);
+    j->pinned[0] = pin(sb_case_input(j->spec, "a"), cudaHostRegisterReadOnly);
+    j->pinned[1] = pin(sb_case_output(j->spec, "x"), cudaHostRegisterDefault);
     if (upload(j, err) != SB_OK)
         return j->status;
     reserve_work(j, j->route == BEST ? fastest_route(j) : j->route);
@@ -281,11 +301,24 @@ static sb_status clear(void *handle, sb_error *err)
     return result(j, err);
 }
 
-static sb_status run(void *handle, G_GNUC_UNUSED double *device_time_s, sb_error *err)
+/* Reading a large buffer leaves the L2 cache cold, and with nothing to write back. */
+static sb_status flush_cache(void *handle, sb_error *err)
 {
     job *j = handle;
-    if (j->needed)
-        invert(j);
+    const sb_cusolver *api = j->api;
+    float sum = 0;
+    check(j, "cuBLAS's asum",
+          (int)api->blas.cublasSasum(api->blas_handle, (int)(api->eviction_bytes / sizeof sum),
+                                     api->eviction, 1, &sum));
+    return result(j, err);
+}
+
+static sb_status run(void *handle, double *device_time_s, sb_error *err)
+{
+    job *j = handle;
+    const double seconds = j->needed ? timed_invert(j) : 0;
+    if (seconds > 0)
+        *device_time_s = seconds;
     return result(j, err);
 }
 
@@ -307,6 +340,9 @@ static void release(void *handle)
     void *buffers[] = {j->a, j->x, j->t, j->u, j->v, j->s, j->info, j->work};
     for (size_t i = 0; i < SB_COUNT(buffers); i++)
         (void)cudaFree(buffers[i]);
+    for (size_t i = 0; i < SB_COUNT(j->pinned); i++)
+        if (j->pinned[i])
+            (void)cudaHostUnregister(j->pinned[i]);
     g_free(j->host_work);
     g_free(j->host_s);
     g_free(j);
@@ -328,6 +364,7 @@ const sb_backend *solvebench_backend(void)
         .prepare = prepare,
         .clear = clear,
         .upload = upload,
+        .flush_cache = flush_cache,
         .run = run,
         .download = download,
         .release = release,

@@ -1,39 +1,62 @@
-/* The ode and fem kernels compile for NVIDIA's and AMD's chips, with no device. */
+/* Every family's kernels compile for NVIDIA's and AMD's chips, with no device. */
 #include "support/support.h"
 
-static void compile_for(const char *backend, const char *arch)
+typedef struct target {
+    const char *backend, *arch;
+    bool rocm_6; /* Debian's hipRTC does not know it. */
+    bool tuned;  /* The kernels' registers are kept within this chip's. */
+} target;
+
+static const char *const cases[] = {
+    "wood",
+    "pk2",
+    "robertson --precision f32",
+    "square --size 200",
+    "cube --size 200 -P order=2 -P solve=1 --precision f32",
+    "uniform --size 96",
+    "rosenbrock",
+};
+
+static void every_family_compiles(void **state)
 {
-    static const char *const cases[] = {"pk2 --method all", "robertson --precision f32",
-                                        "square --size 200 --method all",
-                                        "cube --size 200 -P order=2 -P solve=1 --precision f32"};
-    if (!g_file_test(build_path(text_of("plugins/%s/%s.so", backend, backend)),
+    const target *chip = *state;
+    const char *rocm = chip->rocm_6 ? g_getenv("SOLVEBENCH_TEST_ROCM") : "";
+    if (!g_file_test(build_path(text_of("plugins/%s/%s.so", chip->backend, chip->backend)),
                      G_FILE_TEST_EXISTS)) {
-        print_message("skipped: the %s backend is not built\n", backend);
+        print_message("skipped: the %s backend is not built\n", chip->backend);
         skip();
     }
-    for (size_t i = 0; i < SB_COUNT(cases); i++) {
-        const ran *result =
-            shell("solvebench emit %s --backend %s --compile %s", cases[i], backend, arch);
-        assert_exit(result, 0);
-        assert_contains(result->out, " registers");
-        assert_false(g_regex_match_simple("[1-9][0-9]* bytes spilled", result->out, 0, 0));
+    if (rocm == NULL) {
+        print_message("skipped: SOLVEBENCH_TEST_ROCM names no ROCm 6 for %s\n", chip->arch);
+        skip();
     }
+    const char *emit = text_of("%s%s solvebench emit --backend %s", *rocm ? "ROCM_PATH=" : "", rocm,
+                               chip->backend);
+    for (size_t i = 0; i < SB_COUNT(cases); i++) {
+        const ran *result = shell("%s %s --compile %s", emit, cases[i], chip->arch);
+        assert_exit(result, 0);
+        assert_contains(result->out, text_of("compiled for %s", chip->arch));
+        assert_contains(result->out, " registers");
+        if (chip->tuned && g_regex_match_simple("[1-9][0-9]* bytes spilled", result->out, 0, 0))
+            fail_msg("%s spills:\n%s", cases[i], result->out);
+    }
+    const ran *unknown = shell("%s wood --compile %s9", emit, chip->arch);
+    assert_exit(unknown, 2);
+    assert_contains(unknown->err, "knows no architecture");
 }
 
-static void for_sm_90(void **state)
-{
-    (void)state;
-    compile_for("cuda", "sm_90");
-}
-
-static void for_gfx90a(void **state)
-{
-    (void)state;
-    compile_for("hip", "gfx90a");
-}
+#define FOR(arch, backend, ...)                                                                    \
+    {                                                                                              \
+        .name = arch, .test_func = every_family_compiles,                                          \
+        .initial_state = &(target){backend, arch, __VA_ARGS__},                                    \
+    }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(for_sm_90), cmocka_unit_test(for_gfx90a)};
+    const struct CMUnitTest tests[] = {
+        FOR("sm_80", "cuda", .tuned = false),  FOR("sm_90", "cuda", .tuned = true),
+        FOR("sm_120", "cuda", .tuned = false), FOR("gfx90a", "hip", .tuned = true),
+        FOR("gfx942", "hip", .rocm_6 = true),  FOR("gfx1100", "hip", .rocm_6 = true),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,4 +16,4 @@ plugins += shared_module('fem-faulty', 'fem-faulty.c', name_prefix: '', dependen
   link_with: static_library('sound_serial', '../../reference/serial/serial.c', pic: true,
     c_args: '-Dsolvebench_backend=sound_backend', dependencies: peer_support))
 slow_tests += 'families/fem'
-slow_tests += 'families/gpu-compile'
+slow_tests += ['families/gpu-compile', 'families/opencl-drivers']

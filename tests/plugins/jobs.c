@@ -1,6 +1,8 @@
 /* What a backend does for a driver: mirrors, shared programs, errors, options and peaks. */
 #include "fixture.h"
 
+#include "device/session.h"
+
 static const char *program =
     "KERNEL(shift, (i64 n, GLOBAL const scalar *in, GLOBAL scalar *out))\n"
     "{ const mask valid = first_lanes(n - first_item());\n"
@@ -93,6 +95,37 @@ static void mistakes_of_a_driver_are_named(G_GNUC_UNUSED void **state)
     program = good;
 }
 
+/* A GPU's route, which a processor can take too. */
+static void staged_copies_arrive_whole(G_GNUC_UNUSED void **state)
+{
+    need_device();
+    static const size_t lengths[] = {1, SB_PIECE_BYTES, SB_PIECE_BYTES + 1, 5 * SB_PIECE_BYTES - 3};
+    enum { OFFSET = 24, ROOM = 5 * SB_PIECE_BYTES + OFFSET };
+    g_autofree uint8_t *sent = g_malloc(ROOM);
+    g_autofree uint8_t *back = g_malloc(ROOM);
+    g_autoptr(GRand) random = g_rand_new_with_seed(14);
+    for (size_t i = 0; i < ROOM; i++)
+        sent[i] = (uint8_t)g_rand_int(random);
+    sb_session *session = device;
+    const bool host_processor = session->traits.host_processor;
+    g_autoptr(sb_job) job = sb_job_new(session, shift_case(1));
+    const sb_buffer *buffer = sb_job_scratch(job, ROOM);
+    for (size_t i = 0; i < 2 * SB_COUNT(lengths); i++) {
+        const size_t bytes = lengths[i / 2];
+        sb_job_fill(job, buffer, 0, ROOM, 0);
+        memset(back, 0, ROOM);
+        session->traits.host_processor = i % 2;
+        sb_job_write(job, buffer, OFFSET, bytes, sent);
+        session->traits.host_processor = !(i % 2);
+        sb_job_read(job, buffer, OFFSET, bytes, back);
+        session->traits.host_processor = host_processor;
+        assert_true(sb_job_ok(job));
+        assert_memory_equal(back, sent, bytes);
+        assert_int_equal(back[bytes], 0);
+    }
+    assert_true(sb_this_platform.kind == SB_KIND_CPU || session->staging != NULL);
+}
+
 static void a_missing_device_is_refused(G_GNUC_UNUSED void **state)
 {
     need_device();
@@ -149,6 +182,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_of_any_size_share_a_program),
         cmocka_unit_test(mistakes_of_a_driver_are_named),
+        cmocka_unit_test(staged_copies_arrive_whole),
         cmocka_unit_test(a_missing_device_is_refused),
         cmocka_unit_test(only_the_cpu_has_threads_and_lanes),
         cmocka_unit_test(peaks_pass_their_own_checks),

@@ -34,6 +34,7 @@ endif
 
 if hip_device.found() and get_option('hip_platform') == 'amd'
   test('plugins/gpu-hip',
-    executable('gpu_hip', 'gpu.c', 'mock-gpu.c', dependencies: [fixture, hip_device]),
+    executable('gpu_hip', 'gpu.c', 'mock-gpu.c', dependencies: [fixture, hip_device],
+      export_dynamic: true),
     suite: 'slow', kwargs: test_kwargs)
 endif

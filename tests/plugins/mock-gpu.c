@@ -84,6 +84,11 @@ MOCK(MemcpyHtoDAsync)(gpu_pointer to, API(const, ) void *from, size_t bytes, gpu
 MOCK(MemcpyDtoHAsync)(void *to, gpu_pointer from, size_t bytes, gpu_stream stream) { return move(to, (void *)from, bytes, stream); }
 MOCK(MemcpyDtoDAsync)(gpu_pointer to, gpu_pointer from, size_t bytes, gpu_stream stream) { return move((void *)to, (void *)from, bytes, stream); }
 gpu_result API(cuMemFree, hipFree)(gpu_pointer pointer) { return mock.busy ? INVALID : destroy((object *)pointer - 1); }
+gpu_result API(cuMemAllocHost(void **pointer, size_t bytes), hipHostMalloc(void **pointer, size_t bytes, G_GNUC_UNUSED unsigned flags)) { return create(pointer, bytes); }
+gpu_result API(cuMemFreeHost, hipHostFree)(void *pointer) { return destroy(pointer); }
+gpu_result API(cuMemHostRegister, hipHostRegister)(G_GNUC_UNUSED void *pointer, G_GNUC_UNUSED size_t bytes, G_GNUC_UNUSED unsigned flags) { return INVALID; }
+gpu_result API(cuMemHostUnregister, hipHostUnregister)(G_GNUC_UNUSED void *pointer) { return INVALID; }
+MOCK(FuncGetAttribute)(int *value, G_GNUC_UNUSED API(CUfunction_attribute, hipFunction_attribute) attribute, G_GNUC_UNUSED gpu_function function) { *value = 0; return GPU_SUCCESS; }
 /* clang-format on */
 
 gpu_result API(cuMemAlloc, hipMalloc)(gpu_pointer *pointer, size_t bytes)
@@ -133,7 +138,7 @@ MOCK(ModuleLoadData)(gpu_module *module, const void *code)
 
 MOCK(ModuleGetFunction)(gpu_function *function, gpu_module module, const char *name)
 {
-    REQUIRE(module && strcmp(name, "operations") == 0);
+    REQUIRE(module && strstr("operations evict hold", name));
     *function = (gpu_function)module;
     return GPU_SUCCESS;
 }
@@ -146,6 +151,8 @@ gpu_result API(cuLaunchKernel,
 {
     REQUIRE(function && groups > 0 && group > 0 && groups_y * groups_z * group_y * group_z == 1);
     REQUIRE(shared == 0 && arguments && !extra);
+    if (group == 1)
+        return queue(stream);
     mock.launches++;
     mock.groups = groups;
     mock.group = group;

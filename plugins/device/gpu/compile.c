@@ -3,12 +3,30 @@
 
 #include "kit/cache.h"
 
+#include <dlfcn.h>
+
+const char *sb_gpu_find(void *library, const sb_gpu_symbol *symbols, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        void *function = dlsym(library, symbols[i].name);
+        if (!function)
+            return symbols[i].name;
+        memcpy(symbols[i].member, &function, sizeof function);
+    }
+    return NULL;
+}
+
+/* hipRTC gives every release the same version, so the name of its file tells them apart. */
 char *sb_gpu_compiler(void)
 {
     int major = 0;
     int minor = 0;
+    Dl_info library = {0};
     (void)RTC(Version)(&major, &minor);
-    return g_strdup_printf(RTC_NAME " %d.%d, built with " GPU_TOOLKIT, major, minor);
+    (void)dladdr(G_GNUC_EXTENSION(void *) RTC_FUNCTION, &library);
+    g_autofree char *path = library.dli_fname ? realpath(library.dli_fname, NULL) : NULL;
+    g_autofree char *file = g_path_get_basename(path ? path : "");
+    return g_strdup_printf(RTC_NAME " %d.%d (%s), built with " GPU_TOOLKIT, major, minor, file);
 }
 
 static char *flags_for(bool strict, const char *arch, const char *more)
@@ -28,20 +46,9 @@ static char *read_log(rtc_program program)
     return log;
 }
 
-static rtc_result read_code(rtc_program program, GBytes **code)
-{
-    size_t bytes = 0;
-    const rtc_result result = RTC_CODE_SIZE(program, &bytes);
-    if (result != RTC_SUCCESS)
-        return result;
-    char *data = g_malloc(bytes);
-    *code = g_bytes_new_take(data, bytes);
-    return RTC_CODE(program, data);
-}
-
 /* The caller frees the code and the log, whatever the status. */
-static sb_status translate(const char *source, const char *flags, GBytes **code, char **log,
-                           sb_error *err)
+static sb_status translate(const char *source, const char *arch, const char *flags, GBytes **code,
+                           char **log, sb_error *err)
 {
     g_auto(GStrv) options = g_strsplit(flags, " ", -1);
     rtc_program program = NULL;
@@ -50,9 +57,12 @@ static sb_status translate(const char *source, const char *flags, GBytes **code,
         result = RTC(CompileProgram)(program, (int)g_strv_length(options), (const char **)options);
         *log = read_log(program);
         if (result == RTC_SUCCESS)
-            result = read_code(program, code);
+            result = sb_gpu_read_code(program, arch, code);
         (void)RTC(DestroyProgram)(&program);
     }
+    if (result != RTC_SUCCESS && *log && strstr(*log, "stack frame size"))
+        return sb_fail(err, SB_ERR_UNSUPPORTED,
+                       "a work item needs more private memory than %s allows:\n%s", arch, *log);
     if (result != RTC_SUCCESS)
         return sb_fail(err, SB_ERR_FAILED, RTC_NAME " failed (%s) with %s:\n%s",
                        RTC(GetErrorString)(result), flags, *log ? *log : "");
@@ -69,7 +79,7 @@ sb_status sb_gpu_compile(const char *source, bool strict, const char *arch, GByt
     if (*code)
         return SB_OK;
     g_autofree char *log = NULL;
-    const sb_status status = translate(source, flags, code, &log, err);
+    const sb_status status = translate(source, arch, flags, code, &log, err);
     if (status == SB_OK)
         sb_cache_write(path, *code);
     else
@@ -77,32 +87,35 @@ sb_status sb_gpu_compile(const char *source, bool strict, const char *arch, GByt
     return status;
 }
 
-static bool knows_architecture(const char *arch)
+bool sb_gpu_knows_architecture(const char *arch)
 {
-    g_autofree char *flags = flags_for(false, arch, "");
     g_autoptr(GBytes) code = NULL;
-    g_autofree char *log = NULL;
     sb_error ignored;
-    return translate("extern \"C\" __global__ void probe() {}", flags, &code, &log, &ignored) ==
-           SB_OK;
+    return sb_gpu_compile("extern \"C\" __global__ void probe() {}", false, arch, &code,
+                          &ignored) == SB_OK;
 }
 
 sb_status sb_device_inspect(const char *source, bool strict, const char *arch, GString *report,
                             sb_error *err)
 {
+    sb_status status = sb_gpu_load_compiler(err);
+    if (status != SB_OK)
+        return status;
     g_autofree char *flags = flags_for(strict, arch, sb_this_vendor.report_flags);
     g_autofree char *compiler = sb_gpu_compiler();
     g_autoptr(GBytes) code = NULL;
     g_autofree char *log = NULL;
     const bool plausible = sb_gpu_arch_plausible(arch);
-    if (plausible && translate(source, flags, &code, &log, err) == SB_OK) {
+    if (plausible)
+        status = translate(source, arch, flags, &code, &log, err);
+    if (plausible && status == SB_OK) {
         g_string_append_printf(report, "compiled for %s by %s: %zu bytes\n", arch, compiler,
                                g_bytes_get_size(code));
         sb_gpu_report(log, code, report);
         return SB_OK;
     }
-    if (plausible && knows_architecture(arch))
-        return SB_ERR_FAILED;
+    if (plausible && sb_gpu_knows_architecture(arch))
+        return status;
     return sb_fail(err, SB_ERR_INPUT,
                    RTC_NAME " knows no architecture '%s': one that it knows is %s", arch,
                    sb_this_vendor.arch_example);

@@ -1,6 +1,12 @@
 /* Devices, buffers and commands of CUDA and HIP. All work goes to one stream. */
 #include "device/gpu/gpu.h"
 
+enum {
+    EXCLUSIVE_PROCESS = 3,  /* The compute mode, in both APIs. */
+    REGISTER_READ_ONLY = 8, /* CUDA's flag, which HIP hands on. */
+    LEAST_PINNED_BYTES = 1 << 16
+};
+
 struct sb_program {
     GBytes *code;
     gpu_module module;
@@ -25,7 +31,7 @@ void sb_device_nominal(const char *arch, sb_traits *traits)
     traits->directed_rounding = sb_this_vendor.nvidia;
 }
 
-static void read_traits(const sb_device *device, sb_traits *traits)
+static void read_traits(sb_device *device, sb_traits *traits)
 {
     sb_device_nominal(device->arch, traits);
     traits->warp = sb_gpu_attribute(device, GPU_WARP);
@@ -37,6 +43,12 @@ static void read_traits(const sb_device *device, sb_traits *traits)
     traits->cache_bytes = sb_gpu_attribute(device, GPU_CACHE_BYTES);
     (void)GPU(DeviceTotalMem)(&traits->memory_bytes, device->id);
     traits->largest_buffer_bytes = traits->memory_bytes;
+    device->private_bytes = traits->private_bytes = sb_private_bytes(traits, sb_this_vendor.nvidia);
+}
+
+static bool is_exclusive(const sb_device *device)
+{
+    return sb_gpu_attribute(device, GPU_COMPUTE_MODE) == EXCLUSIVE_PROCESS;
 }
 
 static void identify(const sb_host *host, sb_device *device)
@@ -49,6 +61,10 @@ static void identify(const sb_host *host, sb_device *device)
     g_autofree char *compiler = sb_gpu_compiler();
     host->fact(host, "device", *name ? name : device->arch);
     host->fact(host, "architecture", device->arch);
+    if (strcmp(device->target, device->arch) != 0)
+        host->fact(host, "compiled_for", device->target);
+    if (is_exclusive(device))
+        host->fact(host, "exclusive", "1");
     host->fact(host, "platform", sb_this_vendor.name);
     host->fact(host, "driver", driver);
     host->fact(host, "compiler", compiler);
@@ -94,7 +110,10 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
         result = GPU_EVENT_CREATE(&device->started, 0);
     if (result == GPU_SUCCESS)
         result = GPU_EVENT_CREATE(&device->stopped, 0);
-    if (check(result, "opening the device", err) != SB_OK) {
+    const char *what = result != GPU_SUCCESS && is_exclusive(device)
+                           ? "the card is in exclusive-process mode, and another process has it"
+                           : "opening the device";
+    if (check(result, what, err) != SB_OK || sb_gpu_choose_target(device, err) != SB_OK) {
         sb_device_close(device);
         return SB_ERR_UNAVAILABLE;
     }
@@ -106,6 +125,8 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
 
 void sb_device_close(sb_device *device)
 {
+    if (device->staging)
+        (void)GPU_HOST_FREE(device->staging);
     if (device->stopped)
         (void)GPU(EventDestroy)(device->stopped);
     if (device->started)
@@ -132,7 +153,7 @@ sb_status sb_device_compile(sb_device *device, const char *source, bool strict,
 {
     g_autoptr(GBytes) code = NULL;
     gpu_module module = NULL;
-    sb_status status = sb_gpu_compile(source, strict, device->arch, &code, err);
+    sb_status status = sb_gpu_compile(source, strict, device->target, &code, err);
     if (status == SB_OK)
         status = check(GPU(ModuleLoadData)(&module, g_bytes_get_data(code, NULL)),
                        "loading the kernels", err);
@@ -158,18 +179,39 @@ static gpu_pointer address(const sb_buffer *buffer, size_t offset)
     return (gpu_pointer)((char *)buffer->native + offset);
 }
 
-sb_status sb_device_alloc(G_GNUC_UNUSED sb_device *device, sb_buffer *buffer,
-                          G_GNUC_UNUSED void *host, sb_error *err)
+/* An input is mapped read-only, and not every card can pin that. What is not pinned is staged. */
+static void pin(sb_buffer *buffer, void *host)
+{
+    if (GPU_HOST_REGISTER(host, buffer->bytes, 0) == GPU_SUCCESS ||
+        GPU_HOST_REGISTER(host, buffer->bytes, REGISTER_READ_ONLY) == GPU_SUCCESS)
+        buffer->pinned = host;
+}
+
+sb_status sb_device_alloc(G_GNUC_UNUSED sb_device *device, sb_buffer *buffer, void *host,
+                          sb_error *err)
 {
     g_autofree char *what = g_strdup_printf("allocating %zu bytes", buffer->bytes);
-    return check(sb_gpu_alloc(&buffer->native, MAX(buffer->bytes, 8)), what, err);
+    const sb_status status = check(sb_gpu_alloc(&buffer->native, MAX(buffer->bytes, 8)), what, err);
+    /* ROCm must not pin a mapped file: see transfer.c. */
+    if (status == SB_OK && host && sb_this_vendor.nvidia && buffer->bytes >= LEAST_PINNED_BYTES)
+        pin(buffer, host);
+    return status;
 }
 
 void sb_device_free(sb_device *device, sb_buffer *buffer)
 {
     /* CUDA does not promise to wait for the kernels that use it. */
     (void)GPU(StreamSynchronize)(device->stream);
+    if (buffer->pinned)
+        (void)GPU_HOST_UNREGISTER(buffer->pinned);
     sb_gpu_free(buffer->native);
+}
+
+sb_status sb_device_staging(sb_device *device, size_t bytes, void **memory, sb_error *err)
+{
+    const gpu_result result = GPU_HOST_ALLOC(&device->staging, bytes);
+    *memory = device->staging;
+    return check(result, "allocating pinned memory", err);
 }
 
 sb_status sb_device_fill(sb_device *device, const sb_buffer *to, size_t offset, size_t bytes,
@@ -179,25 +221,18 @@ sb_status sb_device_fill(sb_device *device, const sb_buffer *to, size_t offset, 
                  "filling a buffer", err);
 }
 
-static sb_status finish(sb_device *device, gpu_result result, const char *what, sb_error *err)
-{
-    return check(result == GPU_SUCCESS ? GPU(StreamSynchronize)(device->stream) : result, what,
-                 err);
-}
-
 sb_status sb_device_write(sb_device *device, const sb_buffer *to, size_t offset, size_t bytes,
                           const void *from, sb_error *err)
 {
-    return finish(device,
-                  GPU(MemcpyHtoDAsync)(address(to, offset), (void *)from, bytes, device->stream),
-                  "copying to the device", err);
+    return check(GPU(MemcpyHtoDAsync)(address(to, offset), (void *)from, bytes, device->stream),
+                 "copying to the device", err);
 }
 
 sb_status sb_device_read(sb_device *device, const sb_buffer *from, size_t offset, size_t bytes,
                          void *to, sb_error *err)
 {
-    return finish(device, GPU(MemcpyDtoHAsync)(to, address(from, offset), bytes, device->stream),
-                  "copying from the device", err);
+    return check(GPU(MemcpyDtoHAsync)(to, address(from, offset), bytes, device->stream),
+                 "copying from the device", err);
 }
 
 sb_status sb_device_copy(sb_device *device, const sb_buffer *to, size_t to_offset,
@@ -208,16 +243,34 @@ sb_status sb_device_copy(sb_device *device, const sb_buffer *to, size_t to_offse
                  "copying on the device", err);
 }
 
+static sb_status find_kernel(const sb_device *device, sb_program *program, const char *name,
+                             gpu_function *kernel, sb_error *err)
+{
+    *kernel = g_hash_table_lookup(program->kernels, name);
+    if (*kernel)
+        return SB_OK;
+    int frame = 0;
+    gpu_result result = GPU(ModuleGetFunction)(kernel, program->module, name);
+    if (result == GPU_SUCCESS)
+        result = GPU(FuncGetAttribute)(&frame, GPU_FRAME_BYTES, *kernel);
+    if (result != GPU_SUCCESS)
+        return check(result, name, err);
+    if ((size_t)frame > device->private_bytes)
+        return sb_fail(err, SB_ERR_UNSUPPORTED,
+                       "%s needs %d bytes of private memory for each work item, and this card has "
+                       "room for %zu",
+                       name, frame, device->private_bytes);
+    g_hash_table_insert(program->kernels, g_strdup(name), *kernel);
+    return SB_OK;
+}
+
 sb_status sb_device_launch(sb_device *device, sb_program *program, const sb_launch *launch,
                            sb_error *err)
 {
-    gpu_function kernel = g_hash_table_lookup(program->kernels, launch->kernel);
-    if (!kernel) {
-        const gpu_result found = GPU(ModuleGetFunction)(&kernel, program->module, launch->kernel);
-        if (found != GPU_SUCCESS)
-            return check(found, launch->kernel, err);
-        g_hash_table_insert(program->kernels, g_strdup(launch->kernel), kernel);
-    }
+    gpu_function kernel = NULL;
+    const sb_status status = find_kernel(device, program, launch->kernel, &kernel, err);
+    if (status != SB_OK)
+        return status;
     /* HIP counts a launch's threads in 32 bits, and CUDA its groups in 31. */
     const uint64_t groups = (launch->work_items + launch->group - 1) / launch->group;
     if (groups > G_MAXINT32 || groups * launch->group > G_MAXUINT32)
@@ -233,7 +286,7 @@ sb_status sb_device_launch(sb_device *device, sb_program *program, const sb_laun
 
 sb_status sb_device_wait(sb_device *device, sb_error *err)
 {
-    return finish(device, GPU_SUCCESS, "waiting for the device", err);
+    return check(GPU(StreamSynchronize)(device->stream), "waiting for the device", err);
 }
 
 sb_status sb_device_timer_start(sb_device *device, sb_error *err)

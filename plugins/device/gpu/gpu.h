@@ -14,11 +14,16 @@ struct sb_device {
     gpu_stream stream;
     gpu_event started, stopped;
     char arch[256];
+    char target[256]; /* What the compiler is asked for. */
+    size_t private_bytes;
+    void *staging;
     char nvml_address[32];
 };
 
 /* ---- By API ---- */
 
+/* Comes before any call of the compiler. */
+sb_status sb_gpu_load_compiler(sb_error *err);
 /* Finds the driver and counts the devices, or says why it cannot. */
 sb_status sb_gpu_start(int *count, sb_error *err);
 const char *sb_gpu_error_text(gpu_result result);
@@ -42,6 +47,10 @@ typedef struct sb_gpu_vendor {
 
 extern const sb_gpu_vendor sb_this_vendor;
 
+/* Sets the device's target, or says why the compiler cannot serve the device. */
+sb_status sb_gpu_choose_target(sb_device *device, sb_error *err);
+/* What the compiler made for a target. */
+rtc_result sb_gpu_read_code(rtc_program program, const char *target, GBytes **code);
 /* Whether the name may be handed to the compiler, which may still refuse it. */
 bool sb_gpu_arch_plausible(const char *arch);
 /* Appends a line for each kernel, from the compiler's log or from its code. */
@@ -49,8 +58,18 @@ void sb_gpu_report(const char *log, GBytes *code, GString *report);
 
 /* ---- Shared ---- */
 
+typedef struct sb_gpu_symbol {
+    const char *name;
+    void *member; /* Where its address goes. */
+} sb_gpu_symbol;
+
+/* Looks them up in a loaded library. Returns the name of one that is missing, or NULL. */
+const char *sb_gpu_find(void *library, const sb_gpu_symbol *symbols, size_t count);
+
 /* Free it with g_free. */
 char *sb_gpu_compiler(void);
+/* Whether the compiler takes the name, which is found by compiling an empty kernel. */
+bool sb_gpu_knows_architecture(const char *arch);
 /* Compiles, or finds the code in the cache. */
 sb_status sb_gpu_compile(const char *source, bool strict, const char *arch, GBytes **code,
                          sb_error *err);

@@ -40,7 +40,16 @@ typedef unsigned long long u64;
 #define atomic_add_scalar(to, amount) ((void)atomicAdd((to), (scalar)(amount)))
 #define atomic_add_shared atomic_add_scalar
 
+#if defined(__HIP__) && STRICT && !F64
+/* hipRTC 5 links a square root that is not correctly rounded and ignores subnormals, whatever the
+ * flags. Rounding a double's root again is exact. */
+#define r_sqrt(x) ((float)sqrt((double)splat(x)))
+#endif
+
 #ifndef __HIP__
+/* Since Volta, NVIDIA's threads need not meet again after a branch. A vote makes them. */
+#define any_in_warp(x) __any_sync(0xffffffffu, x)
+
 #define DIRECTED_ROUNDING 1
 #define SB_ROUNDED(op, mode) BY_PRECISION(__d##op##_##mode, __f##op##_##mode)
 #define add_down SB_ROUNDED(add, rd)

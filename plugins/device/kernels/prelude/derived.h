@@ -4,6 +4,10 @@
 #define DIRECTED_ROUNDING 0
 #endif
 
+#ifndef any_in_warp
+#define any_in_warp(x) (x)
+#endif
+
 #define gt(a, b) lt(b, a)
 #define ge(a, b) le(b, a)
 #define ne(a, b) mask_not(eq(a, b))

@@ -67,7 +67,9 @@ FUNCTION real r_max(real a, real b) { return a > b ? a : b; }
     }
 
 #define r_abs(x) LIBM(fabs)(splat(x))
+#ifndef r_sqrt
 #define r_sqrt(x) LIBM(sqrt)(splat(x))
+#endif
 #define r_floor(x) LIBM(floor)(splat(x))
 #define r_fma(a, b, c) LIBM(fma)(splat(a), splat(b), splat(c))
 
