@@ -30,15 +30,24 @@ const sb_platform sb_this_platform = {
                                      "prelude/lanes-generic.h", "prelude/derived.h", NULL},
 };
 
+/* The compiler is asked, not the processor, since SOLVEBENCH_CC may rule out an instruction set. */
 static unsigned vector_bytes(void)
 {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-        return 64;
-    if (__builtin_cpu_supports("avx2"))
-        return 32;
-#endif
-    return 16;
+    static const char probe[] = "unsigned vector_bytes(void) {\n"
+                                "#if defined(__AVX512DQ__) && defined(__AVX512VL__)\n"
+                                "return 64;\n"
+                                "#elif defined(__AVX2__)\n"
+                                "return 32;\n"
+                                "#endif\n"
+                                "return 16; }\n";
+    static unsigned bytes;
+    sb_host_library *library = NULL;
+    sb_error ignored;
+    if (!bytes && sb_host_compile(probe, false, &library, &ignored) == SB_OK) {
+        bytes = ((unsigned (*)(void))sb_host_library_find(library, "vector_bytes"))();
+        sb_host_library_free(library);
+    }
+    return bytes ? bytes : 16;
 }
 
 void sb_device_nominal(const char *arch, sb_traits *traits)
