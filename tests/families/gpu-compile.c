@@ -20,18 +20,18 @@ static const char *const cases[] = {
 static void every_family_compiles(void **state)
 {
     const target *chip = *state;
-    const char *rocm = chip->rocm_6 ? g_getenv("SOLVEBENCH_TEST_ROCM") : "";
+    const char *rocm = chip->rocm_6 ? g_getenv("SOLVEBENCH_TEST_ROCM") : NULL;
     if (!g_file_test(build_path(text_of("plugins/%s/%s.so", chip->backend, chip->backend)),
                      G_FILE_TEST_EXISTS)) {
         print_message("skipped: the %s backend is not built\n", chip->backend);
         skip();
     }
-    if (rocm == NULL) {
+    if (chip->rocm_6 && rocm == NULL) {
         print_message("skipped: SOLVEBENCH_TEST_ROCM names no ROCm 6 for %s\n", chip->arch);
         skip();
     }
-    const char *emit = text_of("%s%s solvebench emit --backend %s", *rocm ? "ROCM_PATH=" : "", rocm,
-                               chip->backend);
+    const char *emit = text_of("%s%s solvebench emit --backend %s", rocm ? "ROCM_PATH=" : "",
+                               rocm ? rocm : "", chip->backend);
     for (size_t i = 0; i < SB_COUNT(cases); i++) {
         const ran *result = shell("%s %s --compile %s", emit, cases[i], chip->arch);
         assert_exit(result, 0);
