@@ -12,7 +12,7 @@ _solvebench() {
         --backend) words=$("$program" list backends 2>/dev/null | awk '{ print $1 }') ;;
         --method) words="all default $("$program" list methods | awk '/^[a-z]/ { print $2 }')" ;;
         --precision) words="f64 f32" ;;
-        --suite) words="quick full headline" ;;
+        --suite) words="quick full filled headline" ;;
         --across) words=backend ;;
         --compile) words="sm_90 gfx90a" ;;
         -*) ;;
