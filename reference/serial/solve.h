@@ -9,7 +9,8 @@ typedef struct NAME(system) {
     double rr, rz, terms; /* The last is the squared size of what cancels in the residual. */
 } NAME(system);
 
-/* Starts again from the true residual. */
+/* Starts again from the true residual. The rows of K sum to 0, so it is applied to differences, in
+ * which its rounding matters far less. */
 static void NAME(restart)(NAME(system) * s)
 {
     const sb_fem *fem = s->fem;
@@ -20,9 +21,9 @@ static void NAME(restart)(NAME(system) * s)
             continue;
         double residual = (double)s->load[row], terms = fabs(residual);
         for (int32_t k = fem->row_starts[row]; k < fem->row_starts[row + 1]; k++) {
-            const double term = (double)s->stiffness[k] * (double)s->u[fem->columns[k]];
-            residual -= term;
-            terms += fabs(term);
+            const double other = (double)s->u[fem->columns[k]];
+            residual -= (double)s->stiffness[k] * (other - (double)s->u[row]);
+            terms += fabs((double)s->stiffness[k] * other);
             if (fem->columns[k] == row)
                 s->inverse[row] = 1 / s->stiffness[k];
         }
@@ -43,7 +44,7 @@ static void NAME(iterate)(NAME(system) * s)
             continue;
         real sum = 0;
         for (int32_t k = fem->row_starts[row]; k < fem->row_starts[row + 1]; k++)
-            sum += s->stiffness[k] * s->p[fem->columns[k]];
+            sum += s->stiffness[k] * (s->p[fem->columns[k]] - s->p[row]);
         s->q[row] = sum;
         pq += (double)s->p[row] * (double)sum;
     }
@@ -89,7 +90,7 @@ static sb_fem_status NAME(solve)(const job *j)
             return SB_FEM_SOLVED;
         if (*iterations >= cap)
             return SB_FEM_MAX_ITERATIONS;
-        for (; *iterations < cap && sqrt(s.rr) > fmax(goal, 2 * noise); ++*iterations)
+        for (; *iterations < cap && sqrt(s.rr) > fmax(goal, noise / 64); ++*iterations)
             NAME(iterate)(&s);
         NAME(restart)(&s);
         if (*iterations < cap && !(sqrt(s.rr) <= fmax(0.9 * norm, goal + 8 * noise)))

@@ -70,6 +70,18 @@ static void one_cell_lost_in_a_million_is_caught(G_GNUC_UNUSED void **state)
     assert_string_equal(csv_cell(folder_text(folder, "results.csv"), 0, "status"), "wrong");
 }
 
+static void a_skipped_or_half_done_solve_in_f32_does_not_pass(G_GNUC_UNUSED void **state)
+{
+    const char *folder = run_folder(1,
+                                    "square --size 2^20 --precision f32 -P solve=1 --method "
+                                    "skip-solve,stop-early --backend '%s' " ONCE,
+                                    build_path("tests/families/fem-faulty.so"));
+    const char *results = folder_text(folder, "results.csv");
+    assert_string_equal(csv_cell(results, 0, "status"), "wrong");
+    assert_string_equal(csv_cell(results, 1, "status"), "inconclusive");
+    assert_near(folder_metric(folder, "stop-early", "solution_error"), 0.05 / 1.55, 1e-3);
+}
+
 static void the_cpu_strategies_pass(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
@@ -167,6 +179,7 @@ int main(void)
         cmocka_unit_test(public_meshes_give_the_expected_matrices),
         cmocka_unit_test(each_element_converges_and_passes_the_patch_test),
         cmocka_unit_test(one_cell_lost_in_a_million_is_caught),
+        cmocka_unit_test(a_skipped_or_half_done_solve_in_f32_does_not_pass),
         cmocka_unit_test(the_cpu_strategies_pass),
         cmocka_unit_test(tetrahedra_pass_however_the_ring_of_edges_turns),
         cmocka_unit_test(a_wheel_of_many_cells_passes),

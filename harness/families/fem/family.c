@@ -85,7 +85,12 @@ static sb_status read_order(const sb_source *source, int dimension, sb_fem_probl
 static sb_status read_options(sb_options *options, sb_fem_problem *problem, sb_error *err)
 {
     static const char *const orderings[] = {"banded", "given", "random", NULL};
-    int ordering = problem->mesh ? SB_ORDERING_BANDED : SB_ORDERING_GIVEN;
+    static const char *const kinds[] = {"grid", "unstructured", NULL};
+    int kind = 0;
+    if (!problem->mesh)
+        SB_TRY(sb_options_choice(options, "mesh", kinds, &kind, err));
+    problem->unstructured = kind == 1;
+    int ordering = problem->mesh || problem->unstructured ? SB_ORDERING_BANDED : SB_ORDERING_GIVEN;
     int64_t solve = 0;
     SB_TRY(sb_options_choice(options, "ordering", orderings, &ordering, err));
     SB_TRY(sb_options_integer(options, "solve", 0, 1, &solve, err));
@@ -182,6 +187,8 @@ static const sb_trial trials[] = {
     {"a NaN conductivity", "square", 286, NULL, "nan", 1},
     {"triangles of order 5", "square", 126, "order=5", "contrast", 1},
     {"tetrahedra", "cube", 1260, NULL, "contrast", 1},
+    {"unstructured triangles", "square", 1100, "mesh=unstructured", "contrast", 1},
+    {"unstructured tetrahedra", "cube", 1260, "mesh=unstructured", "contrast", 1},
     {"a solve on tetrahedra of order 2", "cube", 216, "order=2;solve=1", "contrast", 1},
     {0},
 };
@@ -198,6 +205,7 @@ const sb_family sb_fem_family = {
     .bytes = workload_bytes,
     .build = sb_fem_build,
     .verify = sb_fem_verify,
+    .vary = sb_fem_vary,
     .print = sb_fem_print,
     .relate = add_rates,
 };

@@ -26,7 +26,7 @@ typedef struct sb_fem_problem {
     sb_element *element;
     sb_graph *fields[SB_FEM_FIELD_COUNT]; /* Of x, y and z. Only the exact one may be NULL. */
     sb_ordering ordering;
-    bool solve;
+    bool unstructured, solve;
     double tolerance;       /* 0 leaves it to the precision, */
     int64_t max_iterations; /* and this to the size. */
 } sb_fem_problem;
@@ -51,6 +51,7 @@ typedef struct sb_fem_system {
     double *points;       /* x, y and z of each node, before rounding. Kept only for a solve. */
     double tolerance;
     sb_fem_reference reference; /* From the first verification on. */
+    double *originals;          /* The real inputs as they were built, while they are varied. */
 } sb_fem_system;
 
 static inline double sb_fem_roundoff(sb_type precision)
@@ -63,15 +64,25 @@ static inline double sb_fem_roundoff(sb_type precision)
 sb_status sb_fem_build(const sb_problem *problem, const sb_request *request, sb_workload *workload,
                        sb_error *err);
 
+/* ---- vary.c ---- */
+
+sb_status sb_fem_vary(sb_workload *workload, unsigned round, sb_error *err);
+
 /* ---- verify.c ---- */
 
+void sb_fem_reference_clear(sb_fem_reference *reference);
 sb_status sb_fem_verify(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
                         sb_error *err);
 
 /* ---- solution.c ---- */
 
 /* Continues a verdict that has accepted the matrix. */
-void sb_fem_verify_solution(const sb_fem_system *system, const sb_case *spec, sb_verdict *verdict);
+sb_status sb_fem_verify_solution(const sb_fem_system *system, const sb_case *spec,
+                                 sb_verdict *verdict, sb_error *err);
+
+/* ---- exact.c ---- */
+
+double sb_fem_l2_error(const sb_fem_system *system, const sb_array *solution);
 
 /* ---- output.c ---- */
 

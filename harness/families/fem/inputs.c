@@ -26,11 +26,8 @@ static const char *remedy(sb_type precision)
 static void free_system(void *state)
 {
     sb_fem_system *system = state;
-    g_free(system->reference.stiffness);
-    g_free(system->reference.load);
-    g_free(system->reference.row_scale);
-    g_free(system->reference.load_scale);
-    g_free(system->reference.probe);
+    sb_fem_reference_clear(&system->reference);
+    g_free(system->originals);
     g_free(system->origins);
     g_free(system->points);
     g_free(system);
@@ -42,7 +39,8 @@ static sb_status ordered_mesh(const sb_fem_problem *problem, const sb_request *r
     if (problem->mesh)
         return sb_mesh_order(problem->mesh, problem->ordering, request->seed, mesh, origins, err);
     g_autoptr(sb_mesh) grid = NULL;
-    SB_TRY(sb_mesh_grid(problem->element->dimension, request->size, request->seed, &grid, err));
+    SB_TRY(sb_mesh_grid(problem->element->dimension, problem->unstructured, request->size,
+                        request->seed, &grid, err));
     return sb_mesh_order(grid, problem->ordering, request->seed, mesh, origins, err);
 }
 

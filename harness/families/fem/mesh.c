@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 
-enum { JITTER_STREAM = 1, SHUFFLE_STREAM = 2, SHORT_LIST = 96 };
+enum { SHUFFLE_STREAM = 2, SHORT_LIST = 96 };
 
 void *sb_fem_alloc(size_t count, size_t item_bytes, sb_error *err)
 {
@@ -65,7 +65,7 @@ sb_status sb_incidence_build(const int32_t *cells, int32_t cell_count, int width
     return SB_OK;
 }
 
-static sb_mesh *allocate_mesh(int dimension, int32_t vertices, int32_t cells, sb_error *err)
+sb_mesh *sb_mesh_new(int dimension, int32_t vertices, int32_t cells, sb_error *err)
 {
     g_autoptr(sb_mesh) mesh = g_new(sb_mesh, 1);
     *mesh = (sb_mesh){
@@ -76,56 +76,6 @@ static sb_mesh *allocate_mesh(int dimension, int32_t vertices, int32_t cells, sb
         .corners = sb_fem_alloc((size_t)cells, (size_t)(dimension + 1) * sizeof(int32_t), err),
     };
     return mesh->points && mesh->corners ? g_steal_pointer(&mesh) : NULL;
-}
-
-/* ---- Grids ---- */
-
-/* Kuhn's cells of a box: each walks from its lowest corner to its highest, an axis at a time. */
-static int32_t *split_box(int dimension, int32_t lowest, const int32_t *strides, int32_t *corners)
-{
-    static const int walks[6][3] = {{0, 1, 2}, {1, 0, 2}, {0, 2, 1},
-                                    {2, 0, 1}, {1, 2, 0}, {2, 1, 0}};
-    for (int walk = 0; walk < (dimension == 2 ? 2 : 6); walk++) {
-        int32_t vertex = *corners++ = lowest;
-        for (int step = 0; step < (dimension == 2 ? 2 : 3); step++)
-            *corners++ = vertex += strides[walks[walk][step]];
-    }
-    return corners;
-}
-
-sb_status sb_mesh_grid(int dimension, uint64_t size, uint64_t seed, sb_mesh **mesh, sb_error *err)
-{
-    const int d = dimension == 2 ? 2 : 3, per_box = d == 2 ? 2 : 6;
-    if (size == 0 || size > INT32_MAX / 4)
-        return sb_fail(err, SB_ERR_INPUT, "a grid has from 1 to %d cells, not %" PRIu64,
-                       INT32_MAX / 4, size);
-    int32_t divisions[3] = {0}, strides[4] = {1}, cells = per_box;
-    for (int axis = 0; axis < d; axis++) {
-        divisions[axis] = (int32_t)fmax(1, round(pow((double)size / cells, 1.0 / (d - axis))));
-        strides[axis + 1] = strides[axis] * (divisions[axis] + 1);
-        cells *= divisions[axis];
-    }
-    sb_mesh *grid = *mesh = allocate_mesh(d, strides[d], cells, err);
-    if (!grid)
-        return SB_ERR_MEMORY;
-
-    /* No cell can turn over while a vertex moves by less than 1 / (2 d) of a division. */
-    const double jitter = 0.4 / d;
-    int32_t *corners = grid->corners;
-    for (int32_t vertex = 0; vertex < grid->vertex_count; vertex++) {
-        bool starts_box = true;
-        for (int axis = 0; axis < d; axis++) {
-            const size_t at = 3 * (size_t)vertex + (size_t)axis;
-            const int32_t step = vertex / strides[axis] % (divisions[axis] + 1);
-            const double shift = jitter * (2 * sb_random_unit(seed, JITTER_STREAM, at) - 1);
-            const bool inside = step > 0 && step < divisions[axis];
-            grid->points[at] = (step + (inside ? shift : 0)) / divisions[axis];
-            starts_box = starts_box && step < divisions[axis];
-        }
-        if (starts_box)
-            corners = split_box(d, vertex, strides, corners);
-    }
-    return SB_OK;
 }
 
 /* ---- Orderings ---- */
@@ -195,7 +145,7 @@ sb_status sb_mesh_order(const sb_mesh *mesh, sb_ordering ordering, uint64_t seed
                         int32_t **origins, sb_error *err)
 {
     const size_t vertices = (size_t)mesh->vertex_count, width = (size_t)mesh->dimension + 1;
-    *copy = allocate_mesh(mesh->dimension, mesh->vertex_count, mesh->cell_count, err);
+    *copy = sb_mesh_new(mesh->dimension, mesh->vertex_count, mesh->cell_count, err);
     *origins = sb_fem_alloc(vertices, sizeof(int32_t), err);
     g_autofree int32_t *numbers = sb_fem_alloc(vertices, sizeof(int32_t), err);
     g_autofree int32_t *next = sb_fem_alloc(vertices, sizeof(int32_t), err);

@@ -22,8 +22,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sb_incidence, sb_incidence_clear)
 sb_status sb_incidence_build(const int32_t *cells, int32_t cell_count, int width,
                              int32_t node_count, sb_incidence *incidence, sb_error *err);
 
+/* With zeroed points and corners; or NULL, with a message. */
+sb_mesh *sb_mesh_new(int dimension, int32_t vertices, int32_t cells, sb_error *err);
+
 /* The jittered unit square or cube whose cell count is nearest to `size`. */
-sb_status sb_mesh_grid(int dimension, uint64_t size, uint64_t seed, sb_mesh **mesh, sb_error *err);
+sb_status sb_mesh_grid(int dimension, bool unstructured, uint64_t size, uint64_t seed,
+                       sb_mesh **mesh, sb_error *err);
 
 /* A copy with its vertices renumbered, each cell's corners ascending, and its cells sorted by their
  * first corner. Vertex v of the copy is (*origins)[v] of the mesh; free that with g_free. */

@@ -1,86 +1,14 @@
-/* Judging a solution: its residual against the reference, and its distance from an exact one. */
+/* Judging a solution. Its residual shows whether the solver met its tolerance. That is not enough:
+ * on a fine mesh, or beside a better conductor, a large error leaves a residual that rounding
+ * hides. So the verifier also solves for the error itself. */
 #include "families/fem/fem.h"
 
-#include "model/eval.h"
+#include "families/fem/network.h"
 
 #include <math.h>
 
-enum { MOST_NODES = 7, MOST_POINTS = 125 };
-
-/* Gauss-Legendre on [0, 1], by Newton's method on the recurrence. */
-static void gauss(int count, double *nodes, double *weights)
-{
-    for (int i = 0; i < count; i++) {
-        double x = cos(G_PI * (i + 0.75) / (count + 0.5)), slope = 1;
-        for (int step = 0; step < 8; step++) {
-            double value = 1, before = 0;
-            for (int k = 1; k <= count; k++) {
-                const double next = ((2 * k - 1) * x * value - (k - 1) * before) / k;
-                before = value;
-                value = next;
-            }
-            slope = count * (x * value - before) / (x * x - 1);
-            x -= value / slope;
-        }
-        nodes[i] = (1 + x) / 2;
-        weights[i] = 1 / ((1 - x * x) * slope * slope);
-    }
-}
-
-typedef struct rule {
-    int count;
-    double weights[MOST_POINTS]; /* They sum to 1. */
-    double barycentric[MOST_POINTS][4], basis[MOST_POINTS][SB_FEM_MOST_NODES];
-} rule;
-
-/* A product rule on the square or cube, collapsed onto the cell. It is exact to degree 2 p + 2. */
-static rule *new_rule(const sb_element *element)
-{
-    const int d = element->dimension, m = element->order + d;
-    double nodes[MOST_NODES], weights[MOST_NODES];
-    gauss(m, nodes, weights);
-    rule *r = g_new0(rule, 1);
-    r->count = d == 2 ? m * m : m * m * m;
-    for (int q = 0; q < r->count; q++) {
-        double left = 1, weight = 1;
-        for (int axis = 0, digits = q; axis < d; axis++, digits /= m) {
-            r->barycentric[q][axis] = left * nodes[digits % m];
-            weight *= (axis + 1) * left * weights[digits % m];
-            left -= r->barycentric[q][axis];
-        }
-        r->barycentric[q][d] = left;
-        r->weights[q] = weight;
-        for (int i = 0; i < element->nodes; i++)
-            r->basis[q][i] = sb_element_basis(element, i, r->barycentric[q]);
-    }
-    return r;
-}
-
-static double l2_error(const sb_fem_system *system, const sb_array *solution)
-{
-    const sb_fem *fem = &system->fem;
-    g_autofree rule *r = new_rule(system->problem->element);
-    g_autoptr(sb_evaluator) evaluator = sb_evaluator_new(system->problem->fields[SB_FEM_EXACT]);
-    double sum = 0;
-    for (int32_t cell = 0; cell < fem->cell_count; cell++) {
-        const int32_t *nodes = sb_fem_cell(fem, cell);
-        double x[3 * MOST_POINTS] = {0}, exact[MOST_POINTS], mean = 0;
-        for (int c = 0; c <= fem->dimension; c++)
-            for (int k = 0; k < 3; k++)
-                for (int q = 0; q < r->count; q++)
-                    x[k * MOST_POINTS + q] +=
-                        r->barycentric[q][c] * system->points[3 * (ptrdiff_t)nodes[c] + k];
-        sb_evaluate_batch(evaluator, (size_t)r->count, MOST_POINTS, x, exact);
-        for (int q = 0; q < r->count; q++) {
-            double error = -exact[q];
-            for (int i = 0; i < fem->cell_nodes; i++)
-                error += r->basis[q][i] * sb_array_get(solution, (size_t)nodes[i]);
-            mean += r->weights[q] * error * error;
-        }
-        sum += mean * sb_geometry_of(system->coordinates, nodes, fem->dimension).measure;
-    }
-    return sqrt(sum);
-}
+/* A solution that is off by this share has no digit right. */
+#define GROSS_ERROR 0.1
 
 /* Norms over the free rows: of the residual, of the first guess's, and of the terms in them. */
 typedef struct residuals {
@@ -134,7 +62,72 @@ static int32_t find_bad_node(const sb_fem_system *system, const sb_array *soluti
     return -1;
 }
 
-void sb_fem_verify_solution(const sb_fem_system *system, const sb_case *spec, sb_verdict *verdict)
+/* The largest distance from the solution of K u = F, over that solution's largest value. NaN if it
+ * cannot be found. */
+static double estimate_error(const sb_fem_system *system, sb_network *network,
+                             const sb_array *stiffness, const sb_array *load,
+                             const sb_array *solution, bool use_diagonal, double *residual)
+{
+    const sb_fem *fem = &system->fem;
+    for (int32_t row = 0; row < fem->node_count; row++) {
+        const double level = use_diagonal ? 0 : sb_array_get(solution, (size_t)row);
+        long double sum = sb_array_get(load, (size_t)row);
+        for (int32_t at = fem->row_starts[row]; at < fem->row_starts[row + 1]; at++)
+            sum -= (long double)sb_array_get(stiffness, (size_t)at) *
+                   (sb_array_get(solution, (size_t)fem->columns[at]) - level);
+        residual[row] = system->fixed[row] ? 0 : (double)sum;
+    }
+    const double *error = sb_network_solve(network, residual);
+    if (!error)
+        return (double)NAN;
+    double worst = 0, size = 0;
+    for (int32_t node = 0; node < fem->node_count; node++) {
+        worst = fmax(worst, fabs(error[node]));
+        size = fmax(size, fabs(sb_array_get(solution, (size_t)node) + error[node]));
+    }
+    return worst == 0 ? 0 : worst / size;
+}
+
+/* For a solution whose residual is acceptable. One that is inaccurate all the same is wrong only if
+ * nothing excuses it: neither the tolerance that it was given, nor the rounding of its own K. */
+static sb_status judge_error(const sb_fem_system *system, const sb_case *spec, bool met_tolerance,
+                             sb_verdict *verdict, sb_error *err)
+{
+    const sb_fem_reference *r = &system->reference;
+    g_autoptr(sb_network) network = sb_network_new(&system->fem, r->stiffness, system->fixed, err);
+    g_autofree double *work = sb_fem_alloc((size_t)system->fem.node_count, sizeof *work, err);
+    if (!network || !work)
+        return SB_ERR_MEMORY;
+    const sb_array *solution = sb_case_output(spec, "solution");
+    const sb_array stiffness = {.type = SB_F64, .data = r->stiffness};
+    const sb_array load = {.type = SB_F64, .data = r->load};
+    const double error = estimate_error(system, network, &stiffness, &load, solution, false, work);
+    const double limit = sqrt(MAX(system->tolerance, verdict->limit));
+    sb_metrics_set(verdict->metrics, "solution_error", error);
+    sb_metrics_set(verdict->metrics, "solution_error_limit", limit);
+    if (error <= limit)
+        return SB_OK;
+
+    const char *cure = solution->type == SB_F32 ? "lower -P tolerance, or use --precision f64"
+                                                : "lower -P tolerance";
+    if (isnan(error))
+        conclude(verdict, SB_INCONCLUSIVE,
+                 "the system is too ill-conditioned to estimate the solution's error");
+    else if (met_tolerance || error < GROSS_ERROR ||
+             !(estimate_error(system, network, sb_case_output(spec, "stiffness"),
+                              sb_case_output(spec, "load"), solution, true, work) >= GROSS_ERROR))
+        conclude(verdict, SB_INCONCLUSIVE,
+                 "the residual is small, yet the solution is off by %.2g of its size, and %.2g is "
+                 "allowed: %s",
+                 error, limit, cure);
+    else
+        conclude(verdict, SB_WRONG, "the solution is off by %.2g of its size, and %.2g is allowed",
+                 error, limit);
+    return SB_OK;
+}
+
+sb_status sb_fem_verify_solution(const sb_fem_system *system, const sb_case *spec,
+                                 sb_verdict *verdict, sb_error *err)
 {
     const sb_array *solution = sb_case_output(spec, "solution");
     const int status = (int)sb_array_get(sb_case_output(spec, "status"), 0);
@@ -164,6 +157,9 @@ void sb_fem_verify_solution(const sb_fem_system *system, const sb_case *spec, sb
     else if (!(residual <= limit))
         conclude(verdict, SB_WRONG, "the solution leaves a residual of %.3g, and %.3g is allowed",
                  residual, limit);
-    else if (system->problem->fields[SB_FEM_EXACT])
-        sb_metrics_set(verdict->metrics, "l2_error", l2_error(system, solution));
+    if (verdict->outcome != SB_PASS)
+        return SB_OK;
+    if (system->problem->fields[SB_FEM_EXACT] && !system->originals)
+        sb_metrics_set(verdict->metrics, "l2_error", sb_fem_l2_error(system, solution));
+    return judge_error(system, spec, residual <= system->tolerance, verdict, err);
 }

@@ -112,13 +112,23 @@ static void add_cell(sb_fem_system *system, int32_t cell, const double *ramp, to
     sum->energy += weight * probe_cell(element, &g, nodes, ramp, reference->probe);
 }
 
+void sb_fem_reference_clear(sb_fem_reference *reference)
+{
+    g_free(reference->stiffness);
+    g_free(reference->load);
+    g_free(reference->row_scale);
+    g_free(reference->load_scale);
+    g_free(reference->probe);
+    *reference = (sb_fem_reference){0};
+}
+
 static sb_status build_reference(sb_fem_system *system, sb_error *err)
 {
     sb_fem_reference *r = &system->reference;
     const size_t nodes = (size_t)system->fem.node_count;
     double **const vectors[] = {&r->load, &r->row_scale, &r->load_scale, &r->probe};
+    sb_fem_reference_clear(r);
     for (size_t i = 0; i < SB_COUNT(vectors); i++) {
-        g_free(*vectors[i]);
         *vectors[i] = sb_fem_alloc(nodes, sizeof(double), err);
         if (!*vectors[i])
             return SB_ERR_MEMORY;
@@ -245,7 +255,10 @@ static void check_integrals(judge *j)
 static void set_metrics(const judge *j, sb_metrics *metrics)
 {
     const sb_fem *fem = &j->system->fem;
-    const double cells = fem->cell_count, nodes = fem->node_count, n = fem->cell_nodes;
+    const double cells = fem->cell_count, nodes = fem->node_count;
+    /* What no method can avoid. The connectivity is left out, since set-up may compress it. A cell
+     * needs its sides and a product and a sum for each edge, and each distinct output one more. */
+    const double per_cell = fem->dimension * (fem->space + fem->dimension + 1);
     const double reals =
         (double)fem->space * fem->vertex_count + cells + 2 * nodes + fem->nonzero_count;
     int32_t bandwidth = 0;
@@ -265,8 +278,9 @@ static void set_metrics(const judge *j, sb_metrics *metrics)
         {"worst_condition", j->system->reference.worst_condition},
         {"trace", (double)j->trace},
         {"frobenius", (double)sqrtl(j->squares)},
-        {"bytes", 4 * n * cells + (double)sb_type_bytes(j->load->type) * reals},
-        {"flops", cells * (fem->dimension * (fem->dimension + 1) * n * (n + 1) / 2 + 2 * n * n)},
+        {"bytes", (double)sb_type_bytes(j->load->type) * reals},
+        {"flops", cells * per_cell + (fem->nonzero_count + nodes) / 2 + nodes},
+        {"checked_items", cells},
     };
     for (size_t i = 0; i < SB_COUNT(rows); i++)
         sb_metrics_set(metrics, rows[i].name, rows[i].value);
@@ -300,12 +314,12 @@ sb_status sb_fem_verify(sb_workload *workload, const sb_answer *answer, sb_verdi
 
     const double condition = system->reference.worst_condition;
     if (verdict->outcome == SB_PASS && answer->followed_up)
-        sb_fem_verify_solution(system, answer->spec, verdict);
-    if (verdict->outcome == SB_PASS && verdict->limit * condition / WELL_SHAPED > 0.01) {
+        SB_TRY(sb_fem_verify_solution(system, answer->spec, verdict, err));
+    verdict->solved = verdict->outcome <= SB_INCONCLUSIVE;
+    if (verdict->outcome != SB_WRONG && verdict->limit * condition / WELL_SHAPED > 0.01) {
         verdict->outcome = SB_INCONCLUSIVE;
         DESCRIBE(verdict, "a cell of condition %.3g is too thin to check in %s", condition,
                  sb_type_name(workload->precision));
     }
-    verdict->solved = verdict->outcome <= SB_INCONCLUSIVE;
     return SB_OK;
 }
