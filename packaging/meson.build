@@ -16,7 +16,9 @@ up = '..'
 foreach part : get_option('libdir').split('/')
   up = up / '..'
 endforeach
-configure_file(input: 'solvebench.pc.in', output: 'solvebench.pc',
-  configuration: {'up': up, 'includedir': get_option('includedir'), 'plugindir': plugin_dir,
-                  'datadir': data_dir, 'version': meson.project_version()},
-  install_dir: get_option('libdir') / 'pkgconfig')
+foreach name : ['solvebench.pc', 'solvebench-kit.pc']
+  configure_file(input: name + '.in', output: name,
+    configuration: {'up': up, 'includedir': get_option('includedir'), 'plugindir': plugin_dir,
+                    'datadir': data_dir, 'version': meson.project_version()},
+    install_dir: get_option('libdir') / 'pkgconfig')
+endforeach

@@ -1,6 +1,14 @@
 plugin_includes = include_directories('.')
 subdir('kit')
 
+# The installed kit. It is built here since every NAME.so in a folder below is taken for a backend.
+kit_library = shared_library('solvebench-kit', kit_sources,
+  c_args: strict, dependencies: [abi, glib, libm, libdl, openmp],
+  link_args: ['-Wl,-z,nodelete',
+              '-Wl,--version-script=' + meson.current_source_dir() / 'kit/exports.map'],
+  link_depends: 'kit/exports.map', soversion: '1', install: true)
+kit = declare_dependency(link_with: kit_library, dependencies: [abi, libm])
+
 kernel_files = []
 driver_sources = files('solvers/drivers.c')
 

@@ -33,6 +33,13 @@ char *sb_data_path(const char *relative)
     return g_build_filename(root, relative, NULL);
 }
 
+char *sb_library_path(const char *name)
+{
+    g_autofree char *root = source_root();
+    g_autofree char *folder = beside_program(root != NULL ? "plugins" : SB_BIN_TO_PLUGINS "/..");
+    return g_build_filename(folder, name, NULL);
+}
+
 GPtrArray *sb_plugin_folders(void)
 {
     GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);

@@ -1,6 +1,10 @@
 #include "run/loader.h"
 
+#include "base/paths.h"
+
 #include <dlfcn.h>
+
+#define KIT_LIBRARY "libsolvebench-kit.so.1"
 
 /* Names become parts of a case's name and of file names. */
 static bool is_name(const char *text)
@@ -24,11 +28,28 @@ static sb_status check_table(const sb_backend *table, sb_error *err)
     return SB_OK;
 }
 
-sb_status sb_loader_load(const char *path, sb_backend *backend, sb_error *err)
+/* A plugin that does not find the kit where it was built, as after a move, gets this program's. */
+static void *open_library(const char *path, sb_error *err)
 {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library != NULL)
+        return library;
+    sb_error_set(err, "%s", dlerror());
+    if (strstr(err->message, KIT_LIBRARY) == NULL)
+        return NULL;
+    g_autofree char *kit = sb_library_path(KIT_LIBRARY);
+    if (dlopen(kit, RTLD_NOW | RTLD_LOCAL) != NULL)
+        library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (library == NULL)
-        return sb_fail(err, SB_ERR_UNAVAILABLE, "%s", dlerror());
+        sb_error_set(err, "%s", dlerror());
+    return library;
+}
+
+sb_status sb_loader_load(const char *path, sb_backend *backend, sb_error *err)
+{
+    void *library = open_library(path, err);
+    if (library == NULL)
+        return SB_ERR_UNAVAILABLE;
     const sb_backend *(*entry)(void) = NULL;
     *(void **)&entry = dlsym(library, "solvebench_backend");
     const sb_backend *table = entry != NULL ? entry() : NULL;

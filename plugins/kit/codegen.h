@@ -2,7 +2,7 @@
 #ifndef SB_KIT_CODEGEN_H
 #define SB_KIT_CODEGEN_H
 
-#include <solvebench/plugin.h>
+#include <solvebench/kit.h>
 
 #include <glib.h>
 #include <stdbool.h>
@@ -38,22 +38,8 @@ bool *sb_graph_needed(const sb_graph *graph);
 /* The cost of compiling the graph as straight-line code, in arithmetic operations. */
 size_t sb_graph_weight(const sb_graph *graph);
 
-/* Copies slot a, or 0 if a is SB_ZERO_NODE, to output number `to`. */
+/* The op of a step that is an output. */
 enum { SB_STEP_OUTPUT = SB_OP_COUNT };
-
-typedef struct sb_step {
-    uint32_t op;         /* An sb_op, or SB_STEP_OUTPUT. */
-    uint32_t to;         /* It may be an operand's slot too. */
-    uint32_t a, b, c;    /* Slots, but for SB_OP_INPUT a is the input's number. */
-    const sb_node *node; /* For its constant or exponent. NULL in an output. */
-} sb_step;
-
-/* The needed nodes in an order that lets few slots hold them. A constant or an input may occur more
- * than once. It borrows the graph's nodes. */
-typedef struct sb_tape {
-    sb_step *steps;
-    uint32_t step_count, slot_count; /* There is at least one slot. */
-} sb_tape;
 
 sb_tape *sb_tape_new(const sb_graph *graph);
 void sb_tape_free(sb_tape *tape);

@@ -31,7 +31,11 @@ sb_status sb_host_select(const sb_host *host, const char *selector, sb_error *er
 
 unsigned sb_host_threads(void)
 {
-    return (unsigned)omp_get_max_threads();
+    /* Read once: a library that is told how many threads to use changes OpenMP's setting. */
+    static unsigned threads;
+    if (threads == 0)
+        threads = (unsigned)omp_get_max_threads();
+    return threads;
 }
 
 sb_status sb_host_count_option(const sb_case *spec, const char *key, unsigned most, unsigned *value,
@@ -54,7 +58,7 @@ sb_status sb_peer_threads(const sb_case *spec, unsigned *threads, sb_error *err)
 
 /* Unlike OpenMP's guided schedule, whose first chunk is a thread's whole share, this stays balanced
  * when the costly items come first. Chunks shrink near the end, so that threads finish together. */
-void sb_peer_batch(unsigned threads, uint64_t count, sb_peer_work *work, void *context)
+void sb_peer_batch(unsigned threads, uint64_t count, sb_kit_work *work, void *context)
 {
     const uint64_t team = MIN(threads, count);
     if (team <= 1) {

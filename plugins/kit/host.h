@@ -28,6 +28,10 @@ typedef void sb_host_function(void);
 /* Compiles C, or finds it in the cache, and loads it. */
 sb_status sb_host_compile(const char *source, bool strict, sb_host_library **library,
                           sb_error *err);
+/* The same for C or C++ that may have constructors, with more flags. The C++ compiler is the
+ * command in $SOLVEBENCH_CXX, or c++. */
+sb_status sb_host_build(const char *source, bool cxx, const char *more_flags,
+                        sb_host_library **library, sb_error *err);
 /* NULL if there is none. */
 sb_host_function *sb_host_library_find(const sb_host_library *library, const char *name);
 void sb_host_library_free(sb_host_library *library);

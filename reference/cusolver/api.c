@@ -45,12 +45,12 @@ static sb_status select_gpu(sb_cusolver *api, const char *selector, sb_error *er
 
 static sb_status start_libraries(sb_cusolver *api, sb_error *err)
 {
-    static const char *const blas[] = {BLAS_FUNCTIONS(SB_LIBRARY_NAME)};
-    static const char *const solver[] = {SOLVER_FUNCTIONS(SB_LIBRARY_NAME)};
-    if (sb_library_load("libcublas.so." G_STRINGIFY(CUBLAS_VER_MAJOR), blas, SB_COUNT(blas),
-                        &api->blas, err) != SB_OK ||
-        sb_library_load("libcusolver.so." G_STRINGIFY(CUSOLVER_VER_MAJOR), solver, SB_COUNT(solver),
-                        &api->solver, err) != SB_OK)
+    static const char *const blas[] = {BLAS_FUNCTIONS(NAME_OF)};
+    static const char *const solver[] = {SOLVER_FUNCTIONS(NAME_OF)};
+    if (sb_kit_load("libcublas.so." G_STRINGIFY(CUBLAS_VER_MAJOR), blas, SB_COUNT(blas), &api->blas,
+                    err) != SB_OK ||
+        sb_kit_load("libcusolver.so." G_STRINGIFY(CUSOLVER_VER_MAJOR), solver, SB_COUNT(solver),
+                    &api->solver, err) != SB_OK)
         return SB_ERR_UNAVAILABLE;
     if (api->blas.cublasCreate(&api->blas_handle) != CUBLAS_STATUS_SUCCESS ||
         api->solver.cusolverDnCreate(&api->handle) != CUSOLVER_STATUS_SUCCESS ||

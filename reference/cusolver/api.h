@@ -2,10 +2,14 @@
 #ifndef SB_REFERENCE_CUSOLVER_API_H
 #define SB_REFERENCE_CUSOLVER_API_H
 
-#include "solvers/pinv/nvidia-library.h"
+#include <solvebench/kit.h>
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
+#include <glib.h>
+
+#define SLOT_FOR(name) __typeof__(name) *name;
+#define NAME_OF(name) G_STRINGIFY(name),
 
 /* clang-format off */
 #define BLAS_FUNCTIONS(X) \
@@ -24,10 +28,10 @@
 typedef struct sb_cusolver {
     const sb_host *host;
     struct {
-        BLAS_FUNCTIONS(SB_LIBRARY_SLOT)
+        BLAS_FUNCTIONS(SLOT_FOR)
     } blas;
     struct {
-        SOLVER_FUNCTIONS(SB_LIBRARY_SLOT)
+        SOLVER_FUNCTIONS(SLOT_FOR)
     } solver;
     /* Both work on the default stream, and multiply in the full working precision. */
     cublasHandle_t blas_handle;

@@ -4,8 +4,6 @@
  * m x n, where T is A or, if A is wide, A^T. */
 #include "api.h"
 
-#include "solvers/pinv/screen.h"
-
 typedef enum route { GESVDP, GESVD, GESVDJ, BEST } route;
 
 #define BOTH (SB_F64 | SB_F32)
@@ -229,12 +227,12 @@ static sb_status upload(void *handle, sb_error *err)
     job *j = handle;
     const sb_array *a = sb_case_input(j->spec, "a");
     if (!j->needed) {
-        (void)sb_pinv_screen(j->spec, &j->exponent);
+        (void)sb_kit_pinv_screen(j->spec, &j->exponent);
         return SB_OK;
     }
     g_autofree void *scaled = j->exponent != 0 ? g_malloc(sb_array_bytes(a)) : NULL;
     if (scaled != NULL)
-        sb_pinv_rescale(a, -j->exponent, scaled);
+        sb_kit_rescale(a, -j->exponent, scaled);
     copy(j, j->a, scaled != NULL ? scaled : a->data, sb_array_bytes(a), cudaMemcpyHostToDevice);
     check(j, "the GPU", (int)cudaDeviceSynchronize());
     return result(j, err);
@@ -271,7 +269,7 @@ static route fastest_route(job *j)
 static sb_status prepare(void *handle, sb_error *err)
 {
     job *j = handle;
-    j->needed = sb_pinv_screen(j->spec, &j->exponent);
+    j->needed = sb_kit_pinv_screen(j->spec, &j->exponent);
     if (!j->needed)
         return SB_OK;
     const size_t column = (size_t)j->n * sb_type_bytes(j->spec->precision);
@@ -329,7 +327,7 @@ static sb_status download(void *handle, sb_error *err)
     const sb_array *x = sb_case_output(j->spec, "x");
     if (j->needed) {
         copy(j, x->data, j->x, sb_array_bytes(x), cudaMemcpyDeviceToHost);
-        sb_pinv_conclude(j->spec, j->exponent, SB_PINV_UNCLAIMED);
+        sb_kit_pinv_conclude(j->spec, j->exponent, SB_PINV_UNCLAIMED);
     }
     return result(j, err);
 }

@@ -2,5 +2,5 @@ cminpack = dependency('cminpack', include_type: 'system', required: get_option('
 if cminpack.found()
   plugins += shared_module('minpack', 'minpack.c',
     c_args: [strict, '-DCMINPACK_RELEASE="@0@"'.format(cminpack.version())],
-    dependencies: [peer_support, cminpack], kwargs: plugin_kwargs)
+    dependencies: [kit, cminpack], kwargs: peer_kwargs)
 endif

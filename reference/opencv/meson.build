@@ -7,6 +7,6 @@ if add_languages('cpp', required: get_option('opencv'), native: false)
                                          required: get_option('opencv'))
     plugins += shared_module('opencv', 'opencv.c', 'shim.cpp',
       c_args: strict, cpp_args: opencv_includes,
-      dependencies: [peer_support, host_svd, pinv_screen, opencv], kwargs: plugin_kwargs)
+      dependencies: [kit, dependency('openblas', include_type: 'system'), opencv], kwargs: peer_kwargs)
   endif
 endif

@@ -79,7 +79,7 @@ static const char *solve(const GArray *vectors, const char *arguments)
                 "  return value end }",
                 list);
     const ran *result =
-        shell("solvebench solve %s --inputs %s --method forward-gradient -P form=tape %s",
+        shell("solvebench solve %s --inputs %s --method forward-gradient %s",
               scratch_file("operation.lua", lua), scratch_file("boxes.csv", csv->str), arguments);
     assert_exit(result, 0);
     return result->out;
@@ -121,7 +121,8 @@ static void check_vector(const vector *v, const char *line, sb_type precision, b
 static void check_vectors(const GArray *vectors, const char *backend, sb_type precision,
                           bool directed)
 {
-    const char *rounding = directed ? "" : "-P rounding=stepped";
+    const char *stepped = directed ? "-P form=tape" : "-P form=tape -P rounding=stepped";
+    const char *rounding = strcmp(backend, "mpfi") == 0 ? "" : stepped;
     g_auto(GStrv) lines =
         g_strsplit(solve(vectors, text_of("--backend %s --precision %s %s", backend,
                                           sb_type_name(precision), rounding)),
@@ -141,6 +142,8 @@ static void check_everywhere(const GArray *vectors)
         check_vectors(vectors, "openmp", precision, directed);
         if (backend_usable("opencl"))
             check_vectors(vectors, "opencl", precision, false);
+        if (backend_usable("mpfi"))
+            check_vectors(vectors, "mpfi", precision, true);
     }
     for (size_t operation = 0; operation < SB_COUNT(operations); operation++) {
         g_autoptr(GArray) some = g_array_new(FALSE, FALSE, sizeof(vector));

@@ -1,8 +1,8 @@
 
 plugins += shared_module('interval-faulty', 'interval-faulty.c', name_prefix: '',
   dependencies: [harness, peer_support],
-  link_with: static_library('sound_mpfi', '../../reference/mpfi/mpfi.c', pic: true,
-    c_args: '-Dsolvebench_backend=sound_backend', dependencies: [peer_support, mpfi_sets]))
+  link_with: static_library('sound_mpfi', mpfi_sources, pic: true,
+    c_args: '-Dsolvebench_backend=sound_backend', dependencies: [peer_support, mpfi]))
 quick_tests += 'families/interval-proofs'
 slow_tests += ['families/interval', 'families/interval-operations']
 quick_tests += ['families/pinv', 'families/pinv-methods']

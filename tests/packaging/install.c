@@ -13,6 +13,7 @@ static const char *in_prefix(void)
 static int install(void **state)
 {
     (void)state;
+    g_unsetenv("LD_LIBRARY_PATH"); /* Meson points it at the build folder's kit. */
     const char *staged = scratch_path("staged");
     prefix = scratch_path("moved");
     assert_exit(shell("meson install -C %s --no-rebuild --destdir %s && "
@@ -34,6 +35,41 @@ static void the_guide_to_a_new_backend_works(void **state)
     assert_exit(result, 0);
     assert_contains(result->out, "ok    nonlinear/newton/f64/");
     assert_contains(result->out, "item,status,iterations,residual,x1,x2,x3,x4\n1,ok,");
+}
+
+static void the_peers_build_on_the_installed_prefix_alone(void **state)
+{
+    (void)state;
+    need_backend("minpack");
+    const char *outside = scratch_path("outside");
+    assert_exit(shell("%s; cp -r %s %s; cp -r %s %s %s; cd %s; meson setup b; ninja -C b",
+                      in_prefix(), source_path("tests/packaging/outside"), outside,
+                      source_path("reference"), source_path("meson_options.txt"), outside, outside),
+                0);
+    static const char listing[] = "cd %s; ls reference/*/*.so";
+    const char *built = shell(listing, text_of("%s/b", outside))->out;
+    assert_contains(built, "minpack.so");
+    assert_string_equal(built, shell(listing, build_path(""))->out);
+
+    /* The kit is no longer where the plugin was told to look for it. */
+    const ran *result = shell("cd %s; mv %s gone; gone/bin/solvebench solve boggs --backend "
+                              "b/reference/minpack/minpack.so; mv gone %s",
+                              outside, prefix, prefix);
+    assert_string_equal(csv_cell(result->out, 0, "status"), "ok");
+}
+
+static void the_kit_exports_its_header_and_nothing_else(void **state)
+{
+    (void)state;
+    const char *exported =
+        shell("nm -D --defined-only -j %s/lib/libsolvebench-kit.so | sort", prefix)->out;
+    const char *declared = shell("grep -vE '^(typedef|static| )' %s/include/solvebench/kit.h | "
+                                 "grep -oP 'sb_kit_\\w+(?=\\()' | sort",
+                                 prefix)
+                               ->out;
+    assert_contains(exported, "sb_kit_compile\n");
+    assert_string_equal(exported, declared);
+    assert_exit(shell("grep -rE 'glib|G_GNUC' %s/include", prefix), 1);
 }
 
 static void the_installed_program_uses_only_its_prefix(void **state)
@@ -121,7 +157,8 @@ static void the_bundle_is_small_whole_and_free_of_vendors_libraries(void **state
 
     /* All that a run loads from outside the bundle is the C library and the compiler's. */
     const ran *loaded = shell(
-        "cd %s; for problem in boggs 'uniform --size 12'; do LD_DEBUG=files LD_DEBUG_OUTPUT=log "
+        "cd %s; for problem in boggs 'uniform --size 12' 'square --size 8 --backend serial'; do "
+        "LD_DEBUG=files LD_DEBUG_OUTPUT=log "
         "solvebench/bin/solvebench solve $problem >&2 || exit; done\n"
         "grep -l 'file=libglib' log.* | xargs sed -n 's/.*calling init: //p' | grep "
         "'^/\\(usr/\\)\\?lib' "
@@ -138,10 +175,12 @@ static void the_bundle_is_small_whole_and_free_of_vendors_libraries(void **state
     assert_int_equal(csv_rows(file_text(text_of("%s/out/full/results.csv", node))), 1);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_guide_to_a_new_backend_works),
+        cmocka_unit_test(the_peers_build_on_the_installed_prefix_alone),
+        cmocka_unit_test(the_kit_exports_its_header_and_nothing_else),
         cmocka_unit_test(the_installed_program_uses_only_its_prefix),
         cmocka_unit_test(the_headers_are_valid_cplusplus),
         cmocka_unit_test(the_man_page_has_every_command_and_flag),
@@ -149,5 +188,7 @@ int main(void)
         cmocka_unit_test(a_source_archive_installs_and_runs_with_the_source_gone),
         cmocka_unit_test(the_bundle_is_small_whole_and_free_of_vendors_libraries),
     };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, install, NULL);
 }

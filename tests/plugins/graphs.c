@@ -172,25 +172,29 @@ static void check_close(double got, double want)
 static void check_meaning(const sb_case *spec, int number)
 {
     const random_graph *g = &graphs[number];
-    sb_peer_function *function = NULL;
-    sb_peer_code *code = NULL;
+    sb_kit_function *function = NULL;
+    void *job = NULL;
     sb_error err;
-    assert_ok(sb_peer_compile(&(const sb_graph *){&g->graph}, 1, SB_F64, &function, &code, &err),
-              err);
+    assert_ok(sb_kit_job_new(NULL, spec, sizeof(sb_kit_job), &job, &err), err);
+    assert_ok(sb_kit_compile(job, &(const sb_graph *){&g->graph}, 1, &function, &err), err);
+    const sb_tape *tape = sb_kit_tape(job, &g->graph);
+    double *slots = sb_kit_alloc(job, tape->slot_count, sizeof *slots);
     for (uint64_t item = 0; item < COUNT; item++) {
         double values[NODES] = {0};
-        double peer[OUTPUTS];
+        double peer[OUTPUTS], interpreted[OUTPUTS];
         for (uint32_t i = 0; i < NODES; i++)
             values[i] =
                 i < INPUTS ? element(spec->inputs[0], i, item) : expected(&g->nodes[i], values);
         function(values, peer);
+        sb_kit_interpret(tape, values, interpreted, slots);
         for (int i = 0; i < OUTPUTS; i++) {
             const double want = i == 0 ? 0 : values[g->outputs[i]];
             check_close(peer[i], want);
+            check_close(interpreted[i], want);
             check_close(element(spec->outputs[0], 2 * number * OUTPUTS + i, item), want);
         }
     }
-    sb_peer_code_free(code);
+    sb_kit_release(job);
 }
 
 static void code_tape_and_peer_agree_with_the_graph(G_GNUC_UNUSED void **state)

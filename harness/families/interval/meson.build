@@ -1,6 +1,5 @@
 mpfi = declare_dependency(dependencies: [
   cc.find_library('mpfi', has_headers: 'mpfi.h'), dependency('mpfr', include_type: 'system')])
-mpfi_sets = declare_dependency(sources: 'sets.c', include_directories: '.', dependencies: mpfi)
 harness_deps += mpfi
 harness_sources += files(
   'boxes.c', 'enclosure.c', 'family.c', 'jets.c', 'krawczyk.c', 'sets.c', 'verify.c')

@@ -1,5 +1,5 @@
 /* The set-based operations of IEEE 1788 on MPFI's intervals, each as tight as its precision allows.
- * It needs nothing else of the harness, and the mpfi peer is built from it too. */
+ */
 #ifndef SB_FAMILIES_INTERVAL_SETS_H
 #define SB_FAMILIES_INTERVAL_SETS_H
 

@@ -2,7 +2,7 @@
 #include "solvers/ode/driver.h"
 
 #include "kit/host.h"
-#include "solvers/ode/split.h"
+#include "kit/split.h"
 
 #include <solvebench/ode.h>
 

@@ -18,6 +18,3 @@ cuda_sources += files(has_cublas ? 'cublas.c' : 'no-blas.c')
 cuda_deps += host_svd
 hip_sources += files('no-blas.c')
 hip_deps += host_svd
-
-# For the peers.
-pinv_screen = declare_dependency(sources: files('screen.c'))

@@ -1,5 +1,4 @@
-/* The pseudoinverse by LAPACK's gesdd on the host: the last tier of `robust`, and the lapack peer.
- */
+/* The pseudoinverse by LAPACK's gesdd on the host: the last tier of `robust`. */
 #ifndef SB_SOLVERS_PINV_SVD_H
 #define SB_SOLVERS_PINV_SVD_H
 

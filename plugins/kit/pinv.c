@@ -1,4 +1,4 @@
-#include "solvers/pinv/screen.h"
+#include <solvebench/kit.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,13 +18,13 @@ static double largest_entry(const sb_array *a)
     return largest;
 }
 
-bool sb_pinv_screen(const sb_case *spec, int *exponent)
+bool sb_kit_pinv_screen(const sb_case *spec, int *exponent)
 {
     const double largest = largest_entry(sb_case_input(spec, "a"));
     if (largest == 0 || isinf(largest)) {
         const sb_array *x = sb_case_output(spec, "x");
         memset(x->data, 0, sb_array_bytes(x));
-        sb_pinv_conclude(spec, 0, largest == 0 ? SB_PINV_SOLVED : SB_PINV_NOT_FINITE);
+        sb_kit_pinv_conclude(spec, 0, largest == 0 ? SB_PINV_SOLVED : SB_PINV_NOT_FINITE);
         return false;
     }
     (void)frexp(largest, exponent);
@@ -33,7 +33,7 @@ bool sb_pinv_screen(const sb_case *spec, int *exponent)
     return true;
 }
 
-void sb_pinv_rescale(const sb_array *from, int exponent, void *to)
+void sb_kit_rescale(const sb_array *from, int exponent, void *to)
 {
     if (exponent == 0) {
         memmove(to, from->data, sb_array_bytes(from));
@@ -47,12 +47,12 @@ void sb_pinv_rescale(const sb_array *from, int exponent, void *to)
     }
 }
 
-void sb_pinv_conclude(const sb_case *spec, int exponent, sb_pinv_status status)
+void sb_kit_pinv_conclude(const sb_case *spec, int exponent, sb_pinv_status status)
 {
     if (exponent != 0) {
         const sb_array *x = sb_case_output(spec, "x");
         const bool was_finite = isfinite(largest_entry(x));
-        sb_pinv_rescale(x, -exponent, x->data);
+        sb_kit_rescale(x, -exponent, x->data);
         if (was_finite && isinf(largest_entry(x)))
             status = SB_PINV_OVERFLOW;
     }

@@ -1,4 +1,4 @@
-#include "solvers/ode/split.h"
+#include "kit/split.h"
 
 /* Nodes, each held once: the two graphs have much in common. */
 typedef struct pool {

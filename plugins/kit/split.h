@@ -1,7 +1,7 @@
 /* Takes out of a model whatever depends on its parameters alone, so that a task computes it once.
  * A division by such a value becomes a product with its reciprocal. */
-#ifndef SB_SOLVERS_ODE_SPLIT_H
-#define SB_SOLVERS_ODE_SPLIT_H
+#ifndef SB_KIT_SPLIT_H
+#define SB_KIT_SPLIT_H
 
 #include "kit/codegen.h"
 
