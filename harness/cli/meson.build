@@ -3,6 +3,7 @@ cli_sources = files(
   'command.c',
   'compare.c',
   'emit.c',
+  'figure-cases.c',
   'flags.c',
   'list.c',
   'main.c',

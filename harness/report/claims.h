@@ -1,8 +1,8 @@
-/* Judges the claims of figures from results, and sets them beside their pictures. */
+/* Judges the claims of figures from results. */
 #ifndef SB_REPORT_CLAIMS_H
 #define SB_REPORT_CLAIMS_H
 
-#include "report/page.h"
+#include "report/figure.h"
 
 /* A figure's verdict is the last, in this order, that one of its checks gets. */
 typedef enum sb_ruling {
@@ -17,9 +17,7 @@ const char *sb_ruling_name(sb_ruling ruling);
 /* Appends what was measured, a line for each check and device, unless `measured` is NULL. */
 sb_ruling sb_figure_judge(const sb_figure *figure, const sb_results *results, GString *measured);
 
-/* Writes the page for figures, whose runs are the folders FIGURE under one or more `sources`, and
- * prints each verdict. A figure with no run is left out; SB_ERR_INPUT if none has one. */
-sb_status sb_claims_write(const GPtrArray *figures, const GPtrArray *sources, const char *folder,
-                          sb_error *err);
+/* Likewise for one check, but `measured` is needed. */
+sb_ruling sb_check_judge(const sb_section *check, const sb_results *results, GString *measured);
 
 #endif

@@ -1,11 +1,13 @@
 #include "report/fields.h"
 
 #include "base/text.h"
+#include "families/family.h"
 
 #include <math.h>
 
-/* Options that narrow a device, and leave the work as it is. */
-static const char *const tuning_keys[] = {"threads", "lanes", NULL};
+/* Options that say how the work is done, and leave the work as it is. */
+static const char *const tuning_keys[] = {"threads", "lanes", "stepper", NULL};
+const char *const sb_tolerance_keys[] = {"rtol", "atol", "fixed_step", NULL};
 
 static bool key_among(const char *pair, const char *const *keys)
 {
@@ -45,16 +47,6 @@ static bool several_machines(const sb_row *row)
     return false;
 }
 
-/* The backend, with as much as tells it from the others. */
-static char *where(const sb_row *row)
-{
-    const sb_result *result = row->result;
-    g_autofree char *tuning = some_options(result, true, NULL);
-    bool several = several_machines(row);
-    return g_strconcat(result->backend, *tuning != '\0' ? " " : "", tuning, several ? " on " : "",
-                       several ? result->run->label : "", NULL);
-}
-
 static double threads_of(const sb_result *result)
 {
     g_autofree char *asked = option_text(result, "threads");
@@ -71,8 +63,57 @@ static bool flag_of(const sb_result *result, const char *key)
     return sb_fact_number(sb_run_backend_fact(result->run, result->backend, key)) > 0;
 }
 
-static char *hardware(const sb_result *result)
+/* Fields of text. */
+
+static char *machine(const sb_row *row)
 {
+    return g_strdup(row->result->run->label);
+}
+
+static char *folder(const sb_row *row)
+{
+    return g_strdup(row->result->run->folder);
+}
+
+static char *status(const sb_row *row)
+{
+    return g_strdup(sb_outcome_name(row->result->outcome));
+}
+
+static char *if_bound(const sb_row *row)
+{
+    return g_strdup(sb_metrics_get(row->result->metrics, "bound") > 0 ? "(bound)" : "");
+}
+
+static char *if_loose(const sb_row *row)
+{
+    return g_strdup(sb_result_loose(row->result) ? SB_LOOSE_MARK : "");
+}
+
+static char *tuning(const sb_row *row)
+{
+    return some_options(row->result, true, (const char *[]){row->swept, NULL});
+}
+
+static char *workload(const sb_row *row)
+{
+    return sb_fields_workload(row->result, (const char *[]){row->swept, NULL});
+}
+
+/* The backend, with as much as tells it from the others. */
+static char *where(const sb_row *row)
+{
+    const sb_result *result = row->result;
+    g_autofree char *options = tuning(row);
+    bool several = several_machines(row);
+    return g_strconcat(sb_result_simulated(result) ? "simulated " : "", result->backend,
+                       *options != '\0' ? " " : "", options, several ? " on " : "",
+                       several ? result->run->label : "", NULL);
+}
+
+static char *hardware(const sb_row *row)
+{
+    const sb_result *result = row->result;
     double threads = threads_of(result);
     if (flag_of(result, "gpu"))
         return g_strdup(*result->device != '\0' ? result->device : "GPU");
@@ -81,31 +122,72 @@ static char *hardware(const sb_result *result)
     return g_strdup_printf("%.0f CPU thread%s", threads, threads == 1 ? "" : "s");
 }
 
+/* What a case computes. In some families the method is part of that, as a Hessian is. */
+static char *work(const sb_row *row)
+{
+    for (size_t i = 0; sb_families[i] != NULL; i++)
+        if (sb_families[i]->workload_per_method &&
+            strcmp(sb_families[i]->name, row->result->family) == 0)
+            return sb_fields_fill(row, "{problem} {workload} {method}, size {size}", NULL);
+    return sb_fields_fill(row, "{problem} {workload}, size {size}", NULL);
+}
+
+static char *errors(const sb_row *row)
+{
+    double own = sb_field_number(row, "metric.relative_error");
+    double theirs = sb_field_number(row, "baseline.metric.relative_error");
+    if (isnan(own) || isnan(theirs))
+        return g_strdup("");
+    if (row->to_equal_error > 0)
+        return g_strdup("(equal error)");
+    return g_strdup_printf("(error %.1e against %.1e)", own, theirs);
+}
+
+static char *sweep_work(const sb_row *row)
+{
+    g_autofree char *options = sb_fields_workload(row->result, sb_tolerance_keys);
+    return g_strchomp(g_strjoin(" ", row->result->problem, options, NULL));
+}
+
+static char *sweep_curve(const sb_row *row)
+{
+    bool fixed = sb_field_number(row, "option.fixed_step") > 0;
+    return sb_fields_fill(row, fixed ? "{where}, {method}, fixed steps" : "{where}, {method}",
+                          NULL);
+}
+
+static const struct {
+    const char *name;
+    size_t offset;
+} columns[] = {
+    {"case", offsetof(sb_result, name)},           {"family", offsetof(sb_result, family)},
+    {"problem", offsetof(sb_result, problem)},     {"method", offsetof(sb_result, method)},
+    {"backend", offsetof(sb_result, backend)},     {"device", offsetof(sb_result, device)},
+    {"precision", offsetof(sb_result, precision)}, {"options", offsetof(sb_result, options)},
+    {"message", offsetof(sb_result, message)}};
+
+static const struct {
+    const char *name;
+    char *(*of)(const sb_row *row);
+} texts[] = {{"machine", machine},        {"folder", folder},
+             {"status", status},          {"if_bound", if_bound},
+             {"if_loose", if_loose},      {"tuning", tuning},
+             {"workload", workload},      {"where", where},
+             {"hardware", hardware},      {"work", work},
+             {"errors", errors},          {"sweep.work", sweep_work},
+             {"sweep.curve", sweep_curve}};
+
 static char *own_text(const sb_row *row, const char *field)
 {
     const sb_result *result = row->result;
-    const char *const columns[][2] = {
-        {"machine", result->run->label},
-        {"case", result->name},
-        {"family", result->family},
-        {"problem", result->problem},
-        {"method", result->method},
-        {"backend", result->backend},
-        {"device", result->device},
-        {"precision", result->precision},
-        {"options", result->options},
-        {"status", sb_outcome_name(result->outcome)},
-        {"message", result->message},
-        {"if_bound", sb_metrics_get(result->metrics, "bound") > 0 ? "(bound)" : ""}};
     for (size_t i = 0; i < SB_COUNT(columns); i++)
-        if (strcmp(field, columns[i][0]) == 0)
-            return g_strdup(columns[i][1]);
-    if (strcmp(field, "where") == 0)
-        return where(row);
-    if (strcmp(field, "hardware") == 0)
-        return hardware(result);
-    if (strcmp(field, "workload") == 0)
-        return sb_fields_workload(result, NULL);
+        if (strcmp(field, columns[i].name) == 0)
+            return g_strdup(G_STRUCT_MEMBER(const char *, result, columns[i].offset));
+    for (size_t i = 0; i < SB_COUNT(texts); i++)
+        if (strcmp(field, texts[i].name) == 0)
+            return texts[i].of(row);
+    if (row->swept != NULL && strcmp(field, "option.*") == 0)
+        return option_text(result, row->swept);
     if (g_str_has_prefix(field, "option."))
         return option_text(result, field + strlen("option."));
     if (g_str_has_prefix(field, "fact."))
@@ -113,13 +195,62 @@ static char *own_text(const sb_row *row, const char *field)
     return NULL;
 }
 
-static double own_number(const sb_row *row, const char *field)
+/* Fields of numbers. */
+
+static double gpu(const sb_row *row)
+{
+    return flag_of(row->result, "gpu");
+}
+
+static double peer(const sb_row *row)
+{
+    return flag_of(row->result, "peer");
+}
+
+static double threads(const sb_row *row)
+{
+    return threads_of(row->result);
+}
+
+static double loose(const sb_row *row)
+{
+    return sb_result_loose(row->result);
+}
+
+static double core_speedup(const sb_row *row)
+{
+    return sb_field_number(row, "speedup") * sb_field_number(row, "baseline.threads");
+}
+
+static const struct {
+    const char *name;
+    double (*of)(const sb_row *row);
+} looked_up[] = {{"gpu", gpu},
+                 {"peer", peer},
+                 {"threads", threads},
+                 {"loose", loose},
+                 {"core_speedup", core_speedup}};
+
+enum { MOST_COMPUTED = 32 };
+
+/* Ended by one with no name. */
+typedef struct computed {
+    sb_setting all[MOST_COMPUTED];
+} computed;
+
+static computed compute(const sb_row *row)
 {
     const sb_result *own = row->result;
     const sb_result *base = row->baseline != NULL ? row->baseline : own;
-    double timed = sb_result_trusted(own) ? 1 : (double)NAN;
-    double paired = base != own && sb_result_ranked(own) ? 1 : (double)NAN;
-    const sb_setting numbers[] = {
+    const double timed = sb_result_trusted(own) ? 1 : (double)NAN;
+    const double real = sb_result_simulated(own) ? (double)NAN : 1;
+    const double scale = row->to_equal_error > 0 ? row->to_equal_error : 1;
+    const double paired =
+        base != own && sb_result_ranked(own) && sb_result_ranked(base) ? scale : (double)NAN;
+    const double speedup = paired * base->time_s / own->time_s;
+    const double speedup_lo = paired * base->time_lo_s / own->time_hi_s;
+    const double speedup_hi = paired * base->time_hi_s / own->time_lo_s;
+    return (computed){{
         {"size", own->size},
         {"error", own->error},
         {"limit", own->limit},
@@ -129,6 +260,7 @@ static double own_number(const sb_row *row, const char *field)
         {"compile_s", own->compile_s},
         {"trusted", sb_result_trusted(own)},
         {"ranked", sb_result_ranked(own)},
+        {"simulated", sb_result_simulated(own)},
         {"time_s", timed * own->time_s},
         {"time_lo_s", timed * own->time_lo_s},
         {"time_hi_s", timed * own->time_hi_s},
@@ -136,29 +268,57 @@ static double own_number(const sb_row *row, const char *field)
         {"item_s", timed * own->time_s / own->size},
         {"item_lo_s", timed * own->time_lo_s / own->size},
         {"item_hi_s", timed * own->time_hi_s / own->size},
-        {"speedup", paired * base->time_s / own->time_s},
-        {"speedup_lo", paired * base->time_lo_s / own->time_hi_s},
-        {"speedup_hi", paired * base->time_hi_s / own->time_lo_s},
+        {"sweep.time_s",
+         sb_metrics_get(own->metrics, "relative_error") >= 0 ? own->time_s : (double)NAN},
+        {"roofline_share", real * sb_metrics_get(own->metrics, "roofline_share")},
+        {"speedup", speedup},
+        {"speedup_lo", speedup_lo},
+        {"speedup_hi", speedup_hi},
         {"total_speedup", paired * base->total_s / own->total_s},
-        {"saving", paired * (1 - own->time_s / base->time_s)},
-    };
-    for (size_t i = 0; i < SB_COUNT(numbers); i++)
-        if (strcmp(field, numbers[i].name) == 0)
-            return numbers[i].value;
-    if (strcmp(field, "gpu") == 0 || strcmp(field, "peer") == 0)
-        return flag_of(own, field);
-    if (strcmp(field, "threads") == 0)
-        return threads_of(own);
-    if (strcmp(field, "core_speedup") == 0)
-        return paired * threads_of(base) * base->time_s / own->time_s;
-    return sb_metrics_get(own->metrics, field);
+        {"ratio", 1 / speedup},
+        {"ratio_lo", 1 / speedup_hi},
+        {"ratio_hi", 1 / speedup_lo},
+        {"equal_error", row->to_equal_error > 0},
+        {"saving", 1 - 1 / speedup},
+    }};
+}
+
+static double own_number(const sb_row *row, const char *field)
+{
+    if (g_str_has_prefix(field, "metric."))
+        return sb_metrics_get(row->result->metrics, field + strlen("metric."));
+    for (size_t i = 0; i < SB_COUNT(looked_up); i++)
+        if (strcmp(field, looked_up[i].name) == 0)
+            return looked_up[i].of(row);
+    const computed numbers = compute(row);
+    for (const sb_setting *number = numbers.all; number->name != NULL; number++)
+        if (strcmp(field, number->name) == 0)
+            return number->value;
+    return sb_metrics_get(row->result->metrics, field);
+}
+
+GPtrArray *sb_fields_built_in(bool with_texts)
+{
+    GPtrArray *names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (size_t i = 0; with_texts && i < SB_COUNT(columns); i++)
+        g_ptr_array_add(names, (char *)columns[i].name);
+    for (size_t i = 0; with_texts && i < SB_COUNT(texts); i++)
+        g_ptr_array_add(names, (char *)texts[i].name);
+    for (size_t i = 0; i < SB_COUNT(looked_up); i++)
+        g_ptr_array_add(names, (char *)looked_up[i].name);
+    g_autoptr(GArray) metrics = sb_metrics_new();
+    const sb_result blank = {.device = "", .metrics = metrics};
+    const computed numbers = compute(&(sb_row){.result = &blank});
+    for (const sb_setting *number = numbers.all; number->name != NULL; number++)
+        g_ptr_array_add(names, (char *)number->name);
+    return names;
 }
 
 /* Follows "baseline." to the other case. False if there is none. */
 static bool resolve(sb_row *row, const char **field)
 {
     if (g_str_has_prefix(*field, "baseline.")) {
-        *row = (sb_row){row->results, row->baseline, NULL};
+        *row = (sb_row){.results = row->results, .result = row->baseline, .swept = row->swept};
         *field += strlen("baseline.");
     }
     return row->result != NULL;
@@ -185,41 +345,4 @@ char *sb_field_text(const sb_row *row, const char *field)
     if (isnan(value) || !g_str_has_suffix(field, "_s") || g_str_has_suffix(field, "_per_s"))
         return sb_format_number(value);
     return sb_format_seconds(value);
-}
-
-char *sb_format_percent(double share)
-{
-    if (isnan(share))
-        return g_strdup("");
-    double percent = share > 0.999 && share < 1 ? 99.9 : 100 * share;
-    return g_strdup_printf(fabs(percent) >= 100 ? "%.0f%%" : "%.3g%%", percent);
-}
-
-static char *placeholder(const sb_row *row, char *name, GHashTable *extra)
-{
-    if (extra != NULL && g_hash_table_contains(extra, name))
-        return g_strdup(g_hash_table_lookup(extra, name));
-    if (!g_str_has_suffix(name, "%"))
-        return sb_field_text(row, name);
-    name[strlen(name) - 1] = '\0';
-    return sb_format_percent(sb_field_number(row, name));
-}
-
-char *sb_fields_fill(const sb_row *row, const char *pattern, GHashTable *extra)
-{
-    GString *text = g_string_new("");
-    for (const char *at = pattern; at != NULL && *at != '\0'; at++) {
-        const char *end = *at == '{' ? strchr(at, '}') : NULL;
-        if (end != NULL) {
-            g_autofree char *name = g_strndup(at + 1, (size_t)(end - at - 1));
-            g_autofree char *value = placeholder(row, name, extra);
-            g_string_append(text, value);
-            at = end;
-            continue;
-        }
-        if ((*at == ' ' || *at == ',') && g_str_has_suffix(text->str, " "))
-            g_string_truncate(text, text->len - 1);
-        g_string_append_c(text, *at);
-    }
-    return g_strstrip(g_string_free(text, FALSE));
 }

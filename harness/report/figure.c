@@ -34,6 +34,8 @@ static void free_figure(void *memory)
     g_hash_table_unref(figure->values);
     g_ptr_array_unref(figure->charts);
     g_ptr_array_unref(figure->checks);
+    g_ptr_array_unref(figure->metrics);
+    g_ptr_array_unref(figure->options);
     g_free(figure);
 }
 
@@ -81,8 +83,100 @@ static sb_status check_section(const sb_section *section, bool chart, sb_error *
     bool bounded = sb_section_get(section, "least") || sb_section_get(section, "most");
     if (bounded != (sb_section_get(section, "claim") != NULL))
         return sb_fail(err, SB_ERR_INPUT, "give 'claim' together with 'least' or 'most'");
-    return sb_query_check(&section->query, err);
+    return SB_OK;
 }
+
+/* Fields. */
+
+static bool is_built_in(const char *field, bool with_texts)
+{
+    g_autoptr(GPtrArray) names = sb_fields_built_in(with_texts);
+    return g_ptr_array_find_with_equal_func(names, field, g_str_equal, NULL);
+}
+
+static const char *after(const char *field, const char *prefix)
+{
+    return g_str_has_prefix(field, prefix) ? field + strlen(prefix) : NULL;
+}
+
+static const char *without_baseline(const char *field)
+{
+    return after(field, "baseline.") != NULL ? after(field, "baseline.") : field;
+}
+
+/* Of a field that gives a chart its points or a check its value. */
+static sb_status check_number(const sb_section *section, const char *field, sb_figure *figure,
+                              sb_error *err)
+{
+    const char *own = without_baseline(field);
+    const char *option = after(own, "option.");
+    if (option != NULL && strcmp(option, "*") != 0)
+        g_ptr_array_add(figure->options, g_strdup(option));
+    if (is_built_in(own, true) && !is_built_in(own, false))
+        return sb_fail(err, SB_ERR_INPUT, "'%s' is text, and a number is needed", field);
+    bool paired =
+        g_regex_match_simple("^(baseline\\.|(\\w+_)?speedup|ratio|saving)", field, 0, 0) &&
+        (own != field || is_built_in(own, false));
+    if (paired && section->query.baseline == NULL && figure->fill == NULL)
+        return sb_fail(err, SB_ERR_INPUT, "'%s' needs a baseline", field);
+    return SB_OK;
+}
+
+static void note_metric(sb_figure *figure, const char *field)
+{
+    const char *own = without_baseline(field);
+    if (!is_built_in(own, true) && !after(own, "option.") && !after(own, "fact.") &&
+        !after(own, "metric."))
+        g_ptr_array_add(figure->metrics, g_strdup(own));
+}
+
+static sb_status check_fields(const sb_section *section, sb_figure *figure, sb_error *err)
+{
+    static const char *const numbers[] = {"x", "y", "lo", "hi", "value"};
+    static const char *const patterns[] = {"category", "panel", "series", "per", "item"};
+    static const char *const of_a_check[] = {"value", "count", "hits", "items", "misses", NULL};
+    const bool counted = g_strcmp0(sb_section_get(section, "combine"), "distinct") == 0;
+    g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
+    sb_fields_in(sb_section_get(section, "says"), fields);
+    for (guint i = fields->len; i-- > 0;)
+        if (g_strv_contains(of_a_check, fields->pdata[i]))
+            g_ptr_array_remove_index(fields, i);
+    SB_TRY(sb_query_check(&section->query, fields, err));
+    for (size_t i = 0; i < SB_COUNT(patterns); i++)
+        sb_fields_in(sb_section_get(section, patterns[i]), fields);
+    for (size_t i = 0; i < SB_COUNT(numbers); i++) {
+        const char *field = sb_section_get(section, numbers[i]);
+        if (field == NULL)
+            continue;
+        g_ptr_array_add(fields, g_strdup(field));
+        if (!counted)
+            SB_TRY(check_number(section, field, figure, err));
+    }
+    for (guint i = 0; i < fields->len; i++)
+        note_metric(figure, fields->pdata[i]);
+    return SB_OK;
+}
+
+sb_status sb_figure_check_metrics(const sb_figure *figure, GHashTable *recorded, sb_error *err)
+{
+    for (guint i = 0; i < figure->metrics->len; i++) {
+        const char *name = figure->metrics->pdata[i];
+        if (g_hash_table_contains(recorded, name))
+            continue;
+        g_autoptr(GPtrArray) known = sb_fields_built_in(true);
+        g_autofree void **metrics = g_hash_table_get_keys_as_array(recorded, NULL);
+        for (void **metric = metrics; *metric != NULL; metric++)
+            g_ptr_array_add(known, *metric);
+        sb_error unknown;
+        (void)sb_fail_unknown(&unknown, "field", name, (const char *const *)known->pdata);
+        return sb_fail(err, SB_ERR_INPUT,
+                       "%s/figure.ini: %s. For a metric that only some cases have, write metric.%s",
+                       figure->folder, unknown.message, name);
+    }
+    return SB_OK;
+}
+
+/* Files. */
 
 static sb_status read_head(GKeyFile *file, sb_figure *figure, sb_error *err)
 {
@@ -110,22 +204,26 @@ static sb_status read_section(GKeyFile *file, const char *group, sb_figure *figu
         (sb_query){sb_section_get(section, "cases"),   sb_section_get(section, "baseline"),
                    sb_section_get(section, "differ"),  sb_section_get(section, "same"),
                    sb_section_get(section, "largest"), sb_section_get(section, "fastest")};
-    return check_section(section, chart, err);
+    SB_TRY(check_section(section, chart, err));
+    return check_fields(section, figure, err);
 }
 
-static sb_status read_figure(const char *folder, GPtrArray *figures, sb_error *err)
+static sb_status read_figure(const char *folder, sb_figure_fill *fill, GPtrArray *figures,
+                             sb_error *err)
 {
     g_autofree char *whole = g_canonicalize_filename(folder, NULL);
     for (guint i = 0; i < figures->len; i++)
         if (strcmp(((sb_figure *)figures->pdata[i])->folder, whole) == 0)
             return SB_OK;
     sb_figure *figure = g_new(sb_figure, 1);
-    *figure = (sb_figure){g_path_get_basename(whole),
-                          g_strdup(whole),
-                          values_new(),
-                          g_ptr_array_new_with_free_func(free_section),
-                          g_ptr_array_new_with_free_func(free_section),
-                          0};
+    *figure = (sb_figure){.name = g_path_get_basename(whole),
+                          .folder = g_strdup(whole),
+                          .values = values_new(),
+                          .charts = g_ptr_array_new_with_free_func(free_section),
+                          .checks = g_ptr_array_new_with_free_func(free_section),
+                          .metrics = g_ptr_array_new_with_free_func(g_free),
+                          .options = g_ptr_array_new_with_free_func(g_free),
+                          .fill = fill};
     g_ptr_array_add(figures, figure);
 
     g_autofree char *path = g_build_filename(folder, "figure.ini", NULL);
@@ -141,7 +239,7 @@ static sb_status read_figure(const char *folder, GPtrArray *figures, sb_error *e
         }
     }
     g_autofree char *script = g_build_filename(folder, "plot.gp", NULL);
-    if (sb_figure_get(figure, "title") == NULL || figure->charts->len == 0 ||
+    if (sb_figure_get(figure, "title") == NULL || (figure->charts->len == 0 && fill == NULL) ||
         !g_file_test(script, G_FILE_TEST_EXISTS))
         return sb_fail(err, SB_ERR_INPUT, "%s needs a [figure], a [chart NAME] and a plot.gp",
                        path);
@@ -161,15 +259,23 @@ sb_status sb_figures_read(const char *shelf, const char *what, GPtrArray *figure
         char *name = g_path_get_basename(folders->pdata[i]);
         g_ptr_array_add(names, name);
         if (all)
-            SB_TRY(read_figure(folders->pdata[i], figures, err));
+            SB_TRY(read_figure(folders->pdata[i], NULL, figures, err));
         else if (strcmp(name, what) == 0)
-            return read_figure(folders->pdata[i], figures, err);
+            return read_figure(folders->pdata[i], NULL, figures, err);
     }
     if (all)
         return SB_OK;
     if (g_file_test(what, G_FILE_TEST_IS_DIR))
-        return read_figure(what, figures, err);
+        return read_figure(what, NULL, figures, err);
     return sb_fail_unknown(err, "figure", what, (const char *const *)names->pdata);
+}
+
+sb_status sb_figures_read_filled(const char *shelf, const char *name, sb_figure_fill *fill,
+                                 GPtrArray *figures, sb_error *err)
+{
+    g_autofree char *root = sb_data_path(shelf);
+    g_autofree char *folder = g_build_filename(root, name, NULL);
+    return read_figure(folder, fill, figures, err);
 }
 
 void sb_figures_list(FILE *out)

@@ -4,6 +4,7 @@
 #define SB_REPORT_FIGURE_H
 
 #include "report/query.h"
+#include "report/sheet.h"
 
 /* A [chart NAME] or [check NAME] section. */
 typedef struct sb_section {
@@ -12,17 +13,33 @@ typedef struct sb_section {
     sb_query query;
 } sb_section;
 
-typedef struct sb_figure {
+typedef struct sb_figure sb_figure;
+
+/* Fills a picture that charts alone cannot describe. */
+typedef void sb_figure_fill(const sb_figure *figure, const sb_results *results, sb_sheet *out);
+
+struct sb_figure {
     char *name, *folder;
     GHashTable *values; /* The [figure] section. */
     GPtrArray *charts, *checks;
     uint64_t samples; /* For each case; 0 leaves it to the usual budget. */
-} sb_figure;
+    /* The fields that are not built in, and so must be metrics. */
+    GPtrArray *metrics;
+    /* The keys of the options that it draws or judges. */
+    GPtrArray *options;
+    sb_figure_fill *fill; /* NULL if the charts are all. */
+};
 
 /* Appends to an array from sb_figures_new. `what` is a figure's name, a folder's path, or "all".
  * Names are looked up in `shelf`, a folder under the data folder such as "plots". */
 sb_status sb_figures_read(const char *shelf, const char *what, GPtrArray *figures, sb_error *err);
+/* Likewise for one figure that `fill` (may be NULL) draws, and that needs no chart. */
+sb_status sb_figures_read_filled(const char *shelf, const char *name, sb_figure_fill *fill,
+                                 GPtrArray *figures, sb_error *err);
 GPtrArray *sb_figures_new(void);
+
+/* Refuses a figure whose `metrics` are not all in the set `recorded`. */
+sb_status sb_figure_check_metrics(const sb_figure *figure, GHashTable *recorded, sb_error *err);
 
 /* Prints the name and title of each figure that `reproduce` knows. */
 void sb_figures_list(FILE *out);

@@ -1,4 +1,6 @@
 harness_sources += files(
-  'chart.c', 'claims.c', 'fields.c', 'figure.c', 'page.c', 'query.c', 'summary.c')
+  'changes.c', 'chart.c', 'claims.c', 'devices.c', 'fields.c', 'figure.c', 'filter.c', 'gallery.c',
+  'history.c', 'machines.c', 'page.c', 'pattern.c', 'profile.c', 'query.c', 'rows.c', 'sheet.c',
+  'speedups.c', 'summary.c', 'sweep.c')
 
 harness_sources += files('compare.c', 'pairs.c', 'series.c')

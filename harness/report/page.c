@@ -1,8 +1,7 @@
 #include "report/page.h"
 
-#include "base/text.h"
-
 #include "base/paths.h"
+#include "base/text.h"
 
 #include <errno.h>
 
@@ -49,11 +48,17 @@ sb_status sb_page_file(const char *folder, const char *name, const char *suffix,
     return SB_OK;
 }
 
-sb_status sb_page_begin(const char *folder, const char *title, sb_page **out, sb_error *err)
+sb_status sb_page_folder(const char *folder, sb_error *err)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return sb_fail(err, SB_ERR_INPUT, "cannot make the folder %s: %s", folder,
                        g_strerror(errno));
+    return SB_OK;
+}
+
+sb_status sb_page_begin(const char *folder, const char *title, sb_page **out, sb_error *err)
+{
+    SB_TRY(sb_page_folder(folder, err));
     sb_page *page = *out = g_new(sb_page, 1);
     *page = (sb_page){.folder = g_strdup(folder),
                       .title = g_strdup(title),
@@ -82,13 +87,16 @@ sb_status sb_page_end(sb_page *page, sb_error *err)
                     title, "</title>\n<style>\n", style, "</style>\n<main>\n", page->html->str,
                     "</main>\n</html>\n", NULL);
     SB_TRY(sb_page_file(page->folder, "index", ".html", html, err));
-    SB_TRY(sb_page_file(page->folder, "summary", ".md", page->markdown->str, err));
+    return sb_page_file(page->folder, "summary", ".md", page->markdown->str, err);
+}
+
+void sb_page_announce(const char *folder)
+{
     if (!sb_picture_drawable())
         sb_notice("gnuplot is not installed, so there are no pictures; copy the results to a "
                   "machine that has it, and draw them there");
-    g_autofree char *index = g_build_filename(page->folder, "index.html", NULL);
+    g_autofree char *index = g_build_filename(folder, "index.html", NULL);
     puts(index);
-    return SB_OK;
 }
 
 void sb_page_free(sb_page *page)
@@ -178,6 +186,23 @@ void sb_page_fields(sb_page *page, sb_tone tone, const sb_row *row, const char *
     sb_page_cell(page, tone, "%s", text);
 }
 
+void sb_page_ratio(sb_page *page, const GArray *rows, const char *field)
+{
+    g_autofree char *lo_field = g_strconcat(field, "_lo", NULL);
+    g_autofree char *hi_field = g_strconcat(field, "_hi", NULL);
+    g_autofree char *mean = sb_format_number(sb_rows_geomean(rows, field));
+    g_autofree char *lo = sb_format_number(sb_rows_geomean(rows, lo_field));
+    g_autofree char *hi = sb_format_number(sb_rows_geomean(rows, hi_field));
+    bool intervals = true;
+    for (guint i = 0; i < rows->len; i++)
+        intervals = intervals && sb_field_number(sb_rows_at(rows, i), lo_field) > 0;
+    sb_page_cell(page, SB_NUMBER, "%s%s", mean, *mean != '\0' ? "×" : "");
+    if (intervals && rows->len > 0)
+        sb_page_cell(page, SB_NUMBER, "%s to %s", lo, hi);
+    else
+        sb_page_cell(page, SB_FAINT, "%s", rows->len > 0 ? "too few samples" : "");
+}
+
 void sb_page_table_end(sb_page *page)
 {
     size_t rows = page->cells / page->columns;
@@ -223,26 +248,20 @@ static sb_status embed(sb_page *page, const char *name, const char *title, sb_er
     return SB_OK;
 }
 
-sb_status sb_page_picture(sb_page *page, const sb_figure *figure, const sb_results *results,
-                          const char *family, sb_error *err)
+sb_status sb_page_picture(sb_page *page, const sb_figure *figure, const sb_picture *picture,
+                          sb_error *err)
 {
-    g_auto(sb_picture) picture = {0};
-    SB_TRY(sb_picture_make(figure, results, family, page->folder, &picture, err));
-    if (picture.name == NULL && family == NULL) {
-        sb_notice("%s has no picture: no case has the values that its charts name", figure->name);
-        sb_page_text(page, SB_FAINT, NULL, "No case has the values for a picture.");
-    }
-    if (picture.name == NULL)
+    if (picture->name == NULL)
         return SB_OK;
     const char *title = sb_figure_get(figure, "title");
     const char *caption = sb_figure_get(figure, "caption");
     g_string_append(page->html, "<figure>");
-    if (picture.drawn)
-        SB_TRY(embed(page, picture.name, title, err));
+    if (picture->drawn)
+        SB_TRY(embed(page, picture->name, title, err));
     g_autofree char *text = g_strdup_printf(
         "%s. %s%s %s %s.gp.", title, caption != NULL ? caption : "",
-        picture.cut ? " There are too many cases for one picture: it has the first ones." : "",
-        picture.drawn ? "Drawn by" : "Not drawn, for lack of gnuplot:", picture.name);
+        picture->cut ? " There are too many cases for one picture: it has the first ones." : "",
+        picture->drawn ? "Drawn by" : "Not drawn, for lack of gnuplot:", picture->name);
     g_string_append(page->html, "<figcaption>");
     add_html(page->html, text);
     g_string_append(page->html, "</figcaption></figure>\n");

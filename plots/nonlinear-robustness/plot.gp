@@ -11,7 +11,7 @@ fails(m) = m eq 'newton-backtracking' ? ' 21 ' : \
 
 # The panels stand side by side, and share the problems' names.
 columns = panels
-plot_height(p) = 18 * Ticks[p] + 130
+plot_height(p) = 18 * Ticks[p] + 160
 do for [p=1:panels] { LabelWidth[p] = 0 }
 load 'canvas.gp'
 names = TickWidth[1] * letter + 20
@@ -22,20 +22,25 @@ do for [p=1:panels] {
     set lmargin at screen across(names + step * (p - 1))
     set rmargin at screen across(names + step * p - 16)
     set tmargin at screen down(170)
-    set bmargin at screen down(height - 32)
+    set bmargin at screen down(height - 62)
     set xrange [First[p] - 0.5:Last[p] + 0.5]
     set yrange [Ticks[p] + 0.5:0.5]
     set label (Title[p] eq '1' ? 'the standard start' : Title[p] . ' times the start') \
-        at graph 0.5, screen down(15) center font font . ':Bold' textcolor rgb ink
+        at graph 0.5, screen down(15) center font bold(font) textcolor rgb ink
     set for [k=1:Ticks[p]:2] object rectangle from graph 0, first k - 0.5 to graph 1, first k + 0.5 \
         fillcolor rgb '#f1f1f1' fillstyle solid noborder back
     if (p == 1) {
         set for [k=1:Ticks[p]] label Tick[TickBase[p] + k] at graph 0, first k right offset -0.5, 0 textcolor rgb ink
-        set label 'solved' at graph 0, screen down(height - 18) right offset -0.5, 0 textcolor rgb faint
+        set label 'solved' at graph 0, screen down(height - 48) right offset -0.5, 0 textcolor rgb faint
+    }
+    do for [k=1:(p == 1 ? 3 : 0)] {
+        set label word("'verified root' 'failure that the method reported' 'published failure'", k) \
+            at screen across(names + word('0 140 410', k)), down(height - 16) textcolor rgb ink offset 1.2, 0 \
+            point pointtype int(word('7 2 6', k)) pointsize word('1 0.8 1.9', k) * dot linecolor rgb (k == 1 ? colour('openmp') : 0x222222)
     }
     do for [c=First[p]:Last[p]] {
         set label Label[c] at first c, screen down(164) left rotate by 90 textcolor rgb ink
-        set label sprintf('%d', Trusted[c]) at first c, screen down(height - 18) center textcolor rgb faint
+        set label sprintf('%d', Trusted[c]) at first c, screen down(height - 48) center textcolor rgb faint
     }
     published(c, k) = Title[p] eq '1' && strstrt(fails(Label[c]), sprintf(' %d ', k)) > 0
     plot for [c=First[p]:Last[p]] data index c - 1 using (c):($2 > 0 ? $1 : NaN) \

@@ -6,7 +6,7 @@ eval 'unset m' . axis . 'tics'
 if (is_log(unit)) {
     from = log10(low)
     to = log10(most(hi, low))
-    pad = most(0.04 * (to - from), (0.9 - (to - from)) / 2)
+    pad = most(0.04 * (to - from), from_least ? 0 : (0.9 - (to - from)) / 2)
     from = from - pad
     to = to + pad
     stride = ceil((to - from) / fit)

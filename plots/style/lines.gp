@@ -17,14 +17,22 @@ set label y_title at screen across(left + 16), graph 0.5 center rotate by 90 tex
 set grid xtics ytics linetype 1 linecolor rgb rule
 
 # A zero on a logarithmic axis is drawn at the least value above it.
+x(v) = is_log(x_unit) && v <= 0 ? Xlow[p] : v
 y(v) = is_log(y_unit) && v <= 0 ? Ylow[p] : v
-plot for [c=First[p]:Last[p]] data index c - 1 using 1:(y($3)):(0):(y($4) - y($3)) \
-        with vectors nohead linecolor rgb colour(Backend[c]), \
-    for [c=First[p]:Last[p]] data index c - 1 using 1:(joined ? y($2) : NaN) \
-        with lines linewidth 1.5 dashtype dash(c) linecolor rgb colour(Backend[c]), \
-    for [c=First[p]:Last[p]] data index c - 1 using 1:(y($2)) \
-        with points pointtype marker(c) pointsize dot linecolor rgb colour(Backend[c]), \
-    for [c=First[p]:Last[p]] data index c - 1 using 1:($5 > 0 ? NaN : y($2)) \
-        with points pointtype 6 pointsize 2.2 * dot linecolor rgb ink
+if (stepped) {
+    plot for [c=First[p]:Last[p]] data index c - 1 using (x($1)):(y($2)) \
+            with steps linewidth 1.5 dashtype dash(c) linecolor rgb colour(Backend[c]), \
+        for [c=First[p]:Last[p]] data index c - 1 using (x($1)):(y($2)) \
+            with points pointtype marker(c) pointsize 0.8 * dot linecolor rgb colour(Backend[c])
+} else {
+    plot for [c=First[p]:Last[p]] data index c - 1 using (x($1)):(y($3)):(0):(y($4) - y($3)) \
+            with vectors nohead linecolor rgb colour(Backend[c]), \
+        for [c=First[p]:Last[p]] data index c - 1 using (x($1)):(joined ? y($2) : NaN) \
+            with lines linewidth 1.5 dashtype dash(c) linecolor rgb colour(Backend[c]), \
+        for [c=First[p]:Last[p]] data index c - 1 using (x($1)):(y($2)) \
+            with points pointtype marker(c) pointsize dot linecolor rgb colour(Backend[c]), \
+        for [c=First[p]:Last[p]] data index c - 1 using (x($1)):($5 > 0 ? NaN : y($2)) \
+            with points pointtype 6 pointsize 2.2 * dot linecolor rgb ink
+}
 unset label
 unset arrow

@@ -8,7 +8,7 @@ set tmargin at screen down(Top[p] + head(p))
 set bmargin at screen down(Top[p] + head(p) + plot_height(p))
 room = floor((cell_width - 20) / (letter * 1.12))
 set label (strlen(Title[p]) > room ? Title[p][1:room - 1] . '…' : Title[p]) \
-    at screen across(left + 12), down(Top[p] + 15) font font . ':Bold' textcolor rgb ink
+    at screen across(left + 12), down(Top[p] + 15) font bold(font) textcolor rgb ink
 do for [c=First[p]:(LabelWidth[p] > 0 ? Last[p] : 0)] {
     key_x = left + 14 + key_width(p) * ((c - First[p]) % key_columns(p))
     key_y = down(Top[p] + 36 + 18 * ((c - First[p]) / key_columns(p)))

@@ -1,6 +1,8 @@
 /* `solvebench reproduce` as a user runs it. */
 #include "made-up.h"
 
+#define ONE_PANEL "load 'canvas.gp'\np = 1\nload 'lines.gp'\nunset multiplot\n"
+
 static const char *own_figure(const char *script)
 {
     const char *folder = scratch_path("mine");
@@ -18,7 +20,7 @@ static void a_users_figure_runs_in_one_place_and_is_drawn_in_another(void **stat
 {
     (void)state;
     need_backend("openmp");
-    const char *figure = own_figure("load 'canvas.gp'\np = 1\nload 'lines.gp'\nunset multiplot\n");
+    const char *figure = own_figure(ONE_PANEL);
     const char *node = scratch_path("node");
     const char *desk = scratch_path("desk");
     const char *run =
@@ -37,6 +39,46 @@ static void a_users_figure_runs_in_one_place_and_is_drawn_in_another(void **stat
     assert_contains(drawn->out, "mine: reproduced\n    2 of 2 pass.");
     assert_contains(folder_text(desk, "mine.svg"), "openmp");
     assert_contains(folder_text(desk, "index.html"), "data:image/svg+xml");
+}
+
+static const ran *reproduce_with(const char *keys, const char *out)
+{
+    const char *figure = own_figure("");
+    write_in(figure, "figure.ini", text_of("[figure]\ntitle=t\n[chart a]\nx=size\n%s\n", keys));
+    return shell("solvebench reproduce %s --backend openmp --no-draw --out %s", figure, out);
+}
+
+static void a_wrong_field_is_refused_before_the_run(void **state)
+{
+    (void)state;
+    need_backend("openmp");
+    static const char *const faults[][2] = {
+        {"y=tme_s", "no field named 'tme_s'; the nearest are time_s"},
+        {"y=time_s\nseries={problme}", "no field named 'problme'"},
+        {"y=time_s\ncases=backnd=openmp", "no field named 'backnd'"},
+        {"y=option.scale", "its cases have no option named 'scale'"},
+    };
+    const char *out = scratch_path("out");
+    for (size_t i = 0; i < SB_COUNT(faults); i++) {
+        const ran *refused = reproduce_with(faults[i][0], out);
+        assert_exit(refused, 2);
+        assert_contains(refused->err, faults[i][1]);
+        assert_false(g_file_test(out, G_FILE_TEST_EXISTS));
+    }
+    assert_exit(reproduce_with("y=first_run_s", out), 0);
+}
+
+static void each_figure_is_drawn_before_the_next_runs(void **state)
+{
+    (void)state;
+    need_backend("openmp");
+    const char *first = own_figure(ONE_PANEL);
+    const char *second = scratch_path("later");
+    const ran *made = shell("cp -r %s %s && solvebench reproduce %s %s --backend openmp --out %s "
+                            "2>&1",
+                            first, second, first, second, scratch_path("out"));
+    assert_exit(made, 0);
+    assert_contains(strstr(made->out, "mine: reproduced"), "figure 2 of 2");
 }
 
 static void faults_are_named(void **state)
@@ -121,6 +163,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_users_figure_runs_in_one_place_and_is_drawn_in_another),
+        cmocka_unit_test(a_wrong_field_is_refused_before_the_run),
+        cmocka_unit_test(each_figure_is_drawn_before_the_next_runs),
         cmocka_unit_test(faults_are_named),
         cmocka_unit_test(every_figure_draws),
         cmocka_unit_test(the_figures_cases_exist),

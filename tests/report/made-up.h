@@ -13,6 +13,7 @@ typedef struct made_up {
     double unsolved;
     const char *metric;
     double value;
+    const char *device; /* NULL for "BACKEND device". */
 } made_up;
 
 static inline void add_row(GString *csv, const char *const *cells)
@@ -24,7 +25,8 @@ static inline void add_row(GString *csv, const char *const *cells)
 
 static inline void add_backend_facts(GString *csv, const char *machine, const char *backend)
 {
-    static const char *const peers[] = {"minpack", "gsl", "serial", "opencv", "mpfi", NULL};
+    static const char *const peers[] = {"minpack", "gsl",   "serial", "opencv", "mpfi",
+                                        "odeint",  "eigen", "hypre",  NULL};
     bool gpu = strcmp(backend, "cuda") == 0 || strcmp(backend, "hip") == 0;
     const char *const facts[][2] = {{"peer", g_strv_contains(peers, backend) ? "1" : "0"},
                                     {"gpu", gpu ? "1" : "0"},
@@ -50,6 +52,7 @@ static inline const char *make_up(const char *folder, const char *machine, const
     g_autoptr(GString) facts = g_string_new("machine,key,value\n");
     for (const made_up *row = rows; row->name != NULL; row++) {
         g_auto(GStrv) parts = g_strsplit(row->name, "/", 7);
+        const char *device = row->device != NULL ? row->device : text_of("%s device", parts[3]);
         add_row(results, (const char *[]){machine,
                                           row->name,
                                           parts[0],
@@ -59,7 +62,7 @@ static inline const char *make_up(const char *folder, const char *machine, const
                                           parts[4],
                                           parts[5],
                                           parts[6],
-                                          text_of("%s device", parts[3]),
+                                          device,
                                           row->status != NULL ? row->status : "pass",
                                           text_of("%g", row->time_s),
                                           text_of("%g", 0.9 * row->time_s),
@@ -88,6 +91,15 @@ static inline sb_results *read_runs(const char *first, const char *second)
     if (sb_results_read((const char *[]){first, second, NULL}, &results, &err) != SB_OK)
         fail_msg("%s", err.message);
     return results;
+}
+
+/* A report with no pictures, which is quick. It has their scripts and numbers. */
+static inline const char *undrawn_report(const char *folders)
+{
+    const char *out = scratch_path("report");
+    assert_exit(
+        shell("PATH=/nowhere %s report %s --out %s", build_path("solvebench"), folders, out), 0);
+    return out;
 }
 
 #define ROWS(...) ((const made_up[]){__VA_ARGS__, {.name = NULL}})

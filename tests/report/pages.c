@@ -30,7 +30,7 @@ static const char *full_report(void)
              ROW("f/" ODD "/x/openmp/f64/800/", 4, .metric = "lane_utilisation", .value = 0.5),
              ROW("f/" ODD "/y/openmp/f64/800/", 5, .metric = "lane_utilisation", .value = 0.25),
              ROW("f/" ODD "/z/gsl/f64/800/", 100, .metric = "roofline_share", .value = 0.01),
-             ROW("f/" ODD "/x/" ODD "/f64/800/", 8),
+             ROW("f/" ODD "/x/" ODD "/f64/800/", 8, .metric = "relative_error", .value = 1e-6),
              ROW("f/" ODD "/x/cuda/f64/800/", 1e-3, .status = "wrong")));
     const char *second =
         make_up(scratch_path("b"), "two " ODD, ROWS(ROW("f/" ODD "/x/hip/f64/800/", 0.5)));
@@ -44,7 +44,7 @@ static void the_summary_puts_failures_first_and_names_baselines(void **state)
     assert_true(strstr(summary, "## Failures") == strstr(summary, "## "));
     assert_contains(summary, "| f | openmp on one, x, f64, 4 CPU threads | gsl, z, f64, 4 CPU "
                              "threads | 1 | 25× | 20.5 to 30.6 | 20.2× | 100% |");
-    assert_contains(summary, "| hip device | 1 pass<br>500 ms over 1 |");
+    assert_contains(summary, "| hip device | 1 pass<br>500 ms on 1 shared case |");
     assert_null(strstr(summary, "| f | cuda"));
     assert_contains(summary, "a\\_b^c \\`touch ran\\` \"q\" 'r' \\<i\\>\\&amp;");
 }
@@ -52,8 +52,9 @@ static void the_summary_puts_failures_first_and_names_baselines(void **state)
 static void pictures_keep_names_as_text(void **state)
 {
     (void)state;
-    static const char *const pictures[] = {"speedup",     "time",     "scaling", "methods",
-                                           "utilisation", "accuracy", "roofline"};
+    static const char *const pictures[] = {"speedup",  "time",        "scaling",
+                                           "methods",  "utilisation", "accuracy",
+                                           "roofline", "devices",     "work-precision"};
     const char *out = full_report();
     for (size_t i = 0; i < SB_COUNT(pictures); i++) {
         assert_memory_equal(folder_text(out, text_of("%s-f.png", pictures[i])), "\x89PNG", 4);
@@ -63,7 +64,34 @@ static void pictures_keep_names_as_text(void **state)
     assert_contains(svg, "a_b^c `touch ran` \"q\" 'r' &lt;i>&amp;amp; %s \\' @m $1 #|*");
     assert_false(has_file(out, "ran"));
     assert_contains(svg, "rgb(  0, 114, 178)");
+    assert_contains(svg, "font-weight=\"bold\"");
+    assert_null(strstr(svg, "sans-serif:"));
+    assert_contains(folder_text(out, "accuracy-f.svg"), "size 800");
+    assert_contains(folder_text(out, "profile-f.svg"), "cuda on one, x");
     assert_contains(folder_text(out, "speedup-f.svg"), "rgb(  0, 114, 178)");
+}
+
+static void no_other_backend_has_a_peers_marker(void **state)
+{
+    (void)state;
+    const ran *counted = shell(
+        "gnuplot -e \"name = ''; load '%s'; array Backend[2] = ['gsl', 'mine.so']; "
+        "array Peer[2] = [1, 0]; array Variant[2]; same = 0; do for [i=0:9] { do for [j=0:9] { "
+        "Variant[1] = i; Variant[2] = j; same = same + (marker(1) == marker(2)) } }; print same\"",
+        source_path("plots/style/style.gp"));
+    assert_string_equal(counted->err, "0\n");
+}
+
+static void a_history_is_drawn_with_its_change(void **state)
+{
+    (void)state;
+    const char *runs = scratch_path("nightly");
+    for (int day = 1; day <= 6; day++)
+        make_up(text_of("%s/2030-01-0%d", runs, day), "m",
+                ROWS(ROW("f/p/x/openmp/f64/1/", day < 4 ? 1 : 1.5)));
+    const char *svg = folder_text(report_on(runs), "history-f.svg");
+    assert_contains(svg, "+50%");
+    assert_contains(svg, "2030-01-06");
 }
 
 static void a_picture_can_be_restyled_where_it_lies(void **state)
@@ -101,7 +129,7 @@ static void the_page_stands_alone_in_a_browser(void **state)
                              "--dump-dom file://%s",
                              scratch_path("profile"), page);
     assert_exit(shown, 0);
-    assert_contains(shown->out, "<title>drawn 7 broken 0 injected 0 outside 0 overflow false "
+    assert_contains(shown->out, "<title>drawn 10 broken 0 injected 0 outside 0 overflow false "
                                 "first Failures</title>");
 }
 
@@ -145,6 +173,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_summary_puts_failures_first_and_names_baselines),
         cmocka_unit_test(pictures_keep_names_as_text),
+        cmocka_unit_test(no_other_backend_has_a_peers_marker),
+        cmocka_unit_test(a_history_is_drawn_with_its_change),
         cmocka_unit_test(a_picture_can_be_restyled_where_it_lies),
         cmocka_unit_test(the_page_stands_alone_in_a_browser),
         cmocka_unit_test(thin_runs_still_report),

@@ -9,7 +9,8 @@ static sb_ruling verdict(const char *figure, const made_up *rows)
 {
     g_autoptr(GPtrArray) figures = sb_figures_new();
     sb_error err;
-    if (sb_figures_read("plots", source_path(text_of("plots/%s", figure)), figures, &err) != SB_OK)
+    const char *folder = *figure == '/' ? figure : source_path(text_of("plots/%s", figure));
+    if (sb_figures_read("plots", folder, figures, &err) != SB_OK)
         fail_msg("%s", err.message);
     g_autoptr(sb_results) results = read_runs(make_up(scratch_path("run"), "m", rows), NULL);
     g_autoptr(GString) text = g_string_new("");
@@ -32,6 +33,8 @@ static void check_threshold(const char *figure, const char *head, const char *ta
         verdict(figure, ROWS(ROW(gpu, 1, .status = "wrong"), ROW(baseline, needed * 9))),
         SB_NOT_REPRODUCED);
     assert_int_equal(verdict(figure, ROWS(ROW(gpu, 1))), SB_NOT_TESTABLE);
+    const made_up simulated = ROW(gpu, 1, .device = "simulated H100");
+    assert_int_equal(verdict(figure, ROWS(simulated, ROW(baseline, needed * 9))), SB_NOT_TESTABLE);
     assert_int_equal(verdict(figure, ROWS(ROW(cpu, 1), ROW(baseline, needed * 9))),
                      SB_NOT_TESTABLE);
 }
@@ -51,22 +54,23 @@ static void speedups_are_held_to_their_claims(void **state)
     assert_contains(measured, "on 4 CPU threads");
 }
 
-static sb_ruling divergence(double queue_s, const char *status)
+static sb_ruling divergence(double sorted_s, const char *status)
 {
     return verdict("ode-divergence",
                    ROWS(ROW("ode/a/nested/cuda/f64/64/", 1), ROW("ode/a/flat/cuda/f64/64/", 0.9),
                         ROW("ode/a/sorted/cuda/f64/64/", 0.5), ROW("ode/b/nested/cuda/f64/64/", 1),
                         ROW("ode/b/nested/hip/f64/64/", 9),
                         ROW("ode/b/oracle/cuda/f64/64/", 0.01, .metric = "bound", .value = 1),
-                        ROW("ode/b/queue/cuda/f64/64/", queue_s, .status = status)));
+                        ROW("ode/b/queue/cuda/f64/64/", 0.02),
+                        ROW("ode/b/sorted/cuda/f64/64/", sorted_s, .status = status)));
 }
 
-static void a_saving_counts_every_model_and_no_bound(void **state)
+static void a_saving_is_the_papers_methods_on_every_model(void **state)
 {
     (void)state;
     assert_int_equal(divergence(0.125, NULL), SB_REPRODUCED);
-    assert_contains(measured,
-                    "75% less time than nested. By model: a 50% (sorted), b 87.5% (queue)");
+    assert_contains(measured, "sorted takes 75% less time than nested. By model: a 50%, b 87.5%");
+    assert_contains(measured, "90% less time than nested. By model: a 50% (sorted), b 98% (queue)");
     assert_int_equal(divergence(0.9, NULL), SB_NOT_REPRODUCED);
     assert_int_equal(divergence(0.125, "wrong"), SB_NOT_REPRODUCED);
 }
@@ -96,6 +100,10 @@ static void portability_needs_all_three_platforms(void **state)
     const char *hip = "nonlinear/p/auto/hip/f64/1024/";
     assert_int_equal(verdict("nonlinear-batch", ROWS(cpu, cuda)), SB_NOT_TESTABLE);
     assert_int_equal(verdict("nonlinear-batch", ROWS(cpu, cuda, ROW(hip, 1))), SB_REPRODUCED);
+    assert_int_equal(
+        verdict("nonlinear-batch", ROWS(cpu, cuda, ROW(hip, 1, .device = "simulated gfx90a"))),
+        SB_NOT_TESTABLE);
+    assert_contains(measured, "A simulated device does not count.");
     assert_int_equal(verdict("nonlinear-batch", ROWS(cpu, ROW(hip, 1, .status = "crash"))),
                      SB_NOT_REPRODUCED);
 }
@@ -130,8 +138,24 @@ static void accuracy_needs_both_halves(void **state)
 {
     (void)state;
     assert_int_equal(accuracy("pass", 1), SB_REPRODUCED);
+    assert_contains(measured, "(looser accuracy)");
     assert_int_equal(accuracy("wrong", 1), SB_NOT_REPRODUCED);
     assert_int_equal(accuracy("pass", 1e-9), SB_NOT_REPRODUCED);
+}
+
+static void a_loose_method_settles_no_race_that_has_accurate_ones(void **state)
+{
+    (void)state;
+    const char *figure = scratch_path("figure");
+    write_in(figure, "plot.gp", "");
+    write_in(figure, "figure.ini",
+             "[figure]\ntitle=t\n[chart a]\nx=size\ny=time_s\n[check a]\nclaim=c\nleast=5\n"
+             "cases=peer=0\nbaseline=peer=1\nvalue=speedup\nsays={value} times\n");
+    const made_up peer = ROW("pinv/p/invert/opencv/f64/8/", 8);
+    const made_up loose = ROW("pinv/p/quick/openmp/f64/8/", 1, .metric = "loose", .value = 1);
+    assert_int_equal(verdict(figure, ROWS(peer, loose, ROW("pinv/p/robust/openmp/f64/8/", 2))),
+                     SB_NOT_REPRODUCED);
+    assert_string_equal(measured, "8 times (looser accuracy)\n4 times\n");
 }
 
 static void a_bad_figure_names_its_fault(void **state)
@@ -144,6 +168,8 @@ static void a_bad_figure_names_its_fault(void **state)
         {"[chart a]\ny=time_s\nx=size\nbaseline=peer=1|size>=\n", "write the filter"},
         {"[check a]\nvalue=speedup\nsays=s\nleast=3\n", "give 'claim'"},
         {"[check a]\nvalue=speedup\nsays=s\nclaim=c\nleast=x\n", "least: 'x' is not a number"},
+        {"[chart a]\ny=speedup\nx=size\n", "'speedup' needs a baseline"},
+        {"[chart a]\ny=time_s\nx=method\n", "'method' is text"},
         {"[plot]\n", "sections are"},
         {"", "needs a [figure], a [chart NAME] and a plot.gp"},
     };
@@ -161,11 +187,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(speedups_are_held_to_their_claims),
-        cmocka_unit_test(a_saving_counts_every_model_and_no_bound),
+        cmocka_unit_test(a_saving_is_the_papers_methods_on_every_model),
         cmocka_unit_test(the_best_strategy_must_change_with_the_order),
         cmocka_unit_test(portability_needs_all_three_platforms),
         cmocka_unit_test(only_a_problem_on_a_pass_list_can_be_missed),
         cmocka_unit_test(accuracy_needs_both_halves),
+        cmocka_unit_test(a_loose_method_settles_no_race_that_has_accurate_ones),
         cmocka_unit_test(a_bad_figure_names_its_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,10 @@
 columns = 3
 plot_height(p) = 170
-x_title = 'size'
 y_title = 'time'
 load 'canvas.gp'
-do for [p=1:panels] { load 'lines.gp' }
+do for [p=1:panels] {
+    x_title = Chart[p]
+    x_unit = Xmin[p] <= 0 || Xmax[p] < 8 * Xmin[p] ? 'plain' : Xmin[p] < 0.01 ? 'power' : 'count'
+    load 'lines.gp'
+}
 unset multiplot
