@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-/* From best to worst. */
+/* From best to worst, but see sb_outcome_worse. */
 typedef enum sb_outcome {
     SB_PASS,
     SB_INCONCLUSIVE,
@@ -22,6 +22,15 @@ static inline const char *sb_outcome_name(sb_outcome outcome)
     static const char *const names[SB_OUTCOME_COUNT] = {
         "pass", "inconclusive", "unsolved", "unsupported", "wrong", "timeout", "crash", "error"};
     return names[outcome];
+}
+
+/* The one that a case takes if both apply. An `unsolved` case may be ranked, so it must not hide
+ * an answer that could not be checked. */
+static inline sb_outcome sb_outcome_worse(sb_outcome a, sb_outcome b)
+{
+    if (MAX(a, b) == SB_UNSOLVED && MIN(a, b) == SB_INCONCLUSIVE)
+        return SB_INCONCLUSIVE;
+    return MAX(a, b);
 }
 
 /* Whether it makes a run exit with status 1. */

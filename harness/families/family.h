@@ -83,6 +83,8 @@ typedef struct sb_family {
     const char *constructor;       /* The Lua function that its problem files call. */
     const char *const *extensions; /* Data files that are problems, such as ".msh"; or NULL. */
     bool workload_per_method;      /* The method decides the graphs or the outputs. */
+    /* Its "flops" are those of one algorithm, which another may beat by any factor. */
+    bool nominal_flops;
     /* A method that released plugins have without SB_METHOD_LOOSE, and that gets it; or NULL. */
     const char *released_loose_method;
     /* Ended by a row with no name; either may be NULL. */
@@ -100,10 +102,11 @@ typedef struct sb_family {
      * so it keeps what is costly, such as a reference solution, in workload->state. */
     sb_status (*verify)(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
                         sb_error *err);
-    /* For `check`: gives the real-valued inputs other values in place, so that the last answer is
-     * no longer right, and forgets what it kept of the old ones. Shapes, integer arrays, tables and
-     * schedules stay, and so does what the trial is about, such as a NaN or a rank. The values
-     * depend only on the workload as it was built and on `round`; round 0 restores the first. */
+    /* Gives the real-valued inputs other values in place, so that the last answer is no longer
+     * right, and forgets what it kept of the old ones. Shapes, integer arrays, tables and schedules
+     * stay, and so does what a trial is about, such as a NaN or a rank. The values depend only on
+     * the workload as it was built and on `round`; round 0 restores the first, bit for bit. `check`
+     * and `run` call it several times a case, so it costs no more than a pass over the inputs. */
     sb_status (*vary)(sb_workload *workload, unsigned round, sb_error *err);
     /* Prints a verified answer for `solve`. */
     sb_status (*print)(sb_workload *workload, const sb_answer *answer, FILE *out, sb_error *err);

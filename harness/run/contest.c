@@ -97,3 +97,35 @@ void sb_contest_free(sb_contest *contest)
     g_hash_table_unref(contest->workloads);
     g_free(contest);
 }
+
+static bool must_take_turns(const GPtrArray *entries)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        sb_entry *entry = entries->pdata[i];
+        sb_plugin *plugin = entry->planned->plugin;
+        sb_error err;
+        if (!plugin->takes_turns && sb_entry_alive(entry) && sb_plugin_open(plugin, &err) != SB_OK)
+            sb_entry_refuse(entry, SB_ERR_UNAVAILABLE, &err);
+        if (plugin->takes_turns)
+            return true;
+    }
+    return false;
+}
+
+GPtrArray *sb_contest_turns(const GPtrArray *entries)
+{
+    const bool apart = must_take_turns(entries);
+    GPtrArray *turns = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_plugin = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        sb_plugin *key = apart ? ((sb_entry *)entries->pdata[i])->planned->plugin : NULL;
+        GPtrArray *turn = g_hash_table_lookup(by_plugin, key);
+        if (turn == NULL) {
+            turn = g_ptr_array_new();
+            g_ptr_array_add(turns, turn);
+            g_hash_table_insert(by_plugin, key, turn);
+        }
+        g_ptr_array_add(turn, entries->pdata[i]);
+    }
+    return turns;
+}

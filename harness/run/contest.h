@@ -14,4 +14,8 @@ sb_contest *sb_contest_new(const sb_group *group);
 void sb_contest_free(sb_contest *contest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_contest, sb_contest_free)
 
+/* Opens the backends of these sb_entry, and returns arrays of those that can be measured together:
+ * one of all or, where the device serves one process at a time, one for each backend. */
+GPtrArray *sb_contest_turns(const GPtrArray *entries);
+
 #endif

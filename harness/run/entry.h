@@ -26,7 +26,7 @@ typedef struct sb_entry {
 
     uint32_t job;
     unsigned generation; /* The plugin's, when the job was made. */
-    bool has_job;
+    bool has_job, warm;
     unsigned answers; /* How many were verified, because they differed from the one before. */
     uint64_t answer_hash;
 } sb_entry;

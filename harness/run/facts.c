@@ -97,12 +97,14 @@ void sb_facts_of_backends(sb_store *store, const sb_plan *plan)
 {
     for (guint i = 0; i < plan->plugins->len; i++) {
         const sb_plugin *plugin = plan->plugins->pdata[i];
-        if (g_hash_table_size(plugin->facts) == 0 && !plugin->opened) {
+        if (!plugin->ever_opened) {
             if (plugin->unusable != NULL)
                 backend_fact(store, plugin, "skipped", plugin->unusable);
             continue;
         }
         backend_fact(store, plugin, "peer", plugin->flags & SB_BACKEND_PEER ? "1" : "0");
+        if (plugin->takes_turns)
+            backend_fact(store, plugin, "takes_turns", "1");
         g_autoptr(GList) keys =
             g_list_sort(g_hash_table_get_keys(plugin->facts), (GCompareFunc)g_strcmp0);
         for (const GList *key = keys; key != NULL; key = key->next)

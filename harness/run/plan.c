@@ -141,7 +141,8 @@ static sb_status add_rivals(planner *self, const sb_selection *row, const sb_axe
         if (sb_plugin_method(plugin, family, NULL) == NULL ||
             (row->backends != NULL && !holds(row->backends, plugin->name)))
             continue;
-        if (!self->spec->no_device && sb_plugin_open(plugin, err) != SB_OK) {
+        if (!self->spec->no_device && !plugin->ever_opened &&
+            sb_plugin_open(plugin, err) != SB_OK) {
             if (plugin->named)
                 return SB_ERR_UNAVAILABLE;
             continue;
@@ -293,6 +294,7 @@ static sb_status load_backends(planner *self, sb_error *err)
     for (guint i = 0; i < plugins->len; i++) {
         sb_plugin *plugin = plugins->pdata[i];
         plugin->in_process = self->spec->in_process;
+        plugin->company = plugins;
         if (sb_plugin_load(plugin, err) != SB_OK && plugin->named)
             return SB_ERR_UNAVAILABLE;
         for (guint j = 0; j < i; j++)

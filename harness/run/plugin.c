@@ -22,7 +22,7 @@ sb_plugin *sb_plugin_new(const char *path, const char *selector)
 void sb_plugin_rest(sb_plugin *plugin)
 {
     sb_worker_stop(g_steal_pointer(&plugin->worker));
-    plugin->opened = false;
+    plugin->opened = plugin->used = false;
     plugin->generation++;
 }
 
@@ -76,6 +76,8 @@ bool sb_plugin_await(sb_plugin *plugin, double limit_s, sb_metrics *metrics, sb_
     reply->outcome = status == SB_OK                ? SB_PASS
                      : status == SB_ERR_UNSUPPORTED ? SB_UNSUPPORTED
                                                     : SB_ERROR;
+    if (reply->outcome == SB_ERROR && status != SB_ERR_INPUT && !plugin->in_process)
+        sb_plugin_rest(plugin);
     return status == SB_OK;
 }
 
@@ -149,17 +151,68 @@ sb_status sb_plugin_load(sb_plugin *plugin, sb_error *err)
     return SB_OK;
 }
 
+static bool has_fact(const sb_plugin *plugin, const char *key, const char *value)
+{
+    return strcmp(sb_plugin_fact(plugin, key), value) == 0;
+}
+
+static bool may_hold_device(const sb_plugin *other)
+{
+    return other->opened && !has_fact(other, "gpu", "0");
+}
+
+/* Released plugins say nothing of exclusive-process mode, so any open GPU is a possible cause. */
+static bool may_be_locked_out(const sb_plugin *plugin, const char *message)
+{
+    for (guint i = 0; plugin->company != NULL && i < plugin->company->len; i++) {
+        const sb_plugin *other = plugin->company->pdata[i];
+        if (may_hold_device(other) &&
+            (has_fact(other, "gpu", "1") || has_fact(other, "exclusive", "1") ||
+             strstr(message, "exclusive-process mode") != NULL))
+            return true;
+    }
+    return false;
+}
+
+static void clear_device(const sb_plugin *plugin)
+{
+    for (guint i = 0; i < plugin->company->len; i++)
+        if (may_hold_device(plugin->company->pdata[i]))
+            sb_plugin_rest(plugin->company->pdata[i]);
+}
+
+static bool try_open(sb_plugin *plugin, sb_reply *reply)
+{
+    if (sb_plugin_load(plugin, &reply->err) != SB_OK)
+        return false;
+    sb_worker_post(plugin->worker, SB_CALL_OPEN, 0, g_variant_new_bytestring(plugin->selector),
+                   NULL);
+    plugin->opened = sb_plugin_await(plugin, OPEN_LIMIT_S, NULL, reply);
+    plugin->ever_opened |= plugin->opened;
+    return plugin->opened;
+}
+
 sb_status sb_plugin_open(sb_plugin *plugin, sb_error *err)
 {
     if (plugin->opened)
         return SB_OK;
     SB_TRY(sb_plugin_load(plugin, err));
+    if (plugin->takes_turns)
+        clear_device(plugin);
     g_auto(sb_reply) reply = {0};
-    sb_worker_post(plugin->worker, SB_CALL_OPEN, 0, g_variant_new_bytestring(plugin->selector),
-                   NULL);
-    if (!sb_plugin_await(plugin, OPEN_LIMIT_S, NULL, &reply))
+    if (try_open(plugin, &reply))
+        return SB_OK;
+    if (reply.outcome != SB_TIMEOUT && may_be_locked_out(plugin, reply.err.message)) {
+        clear_device(plugin);
+        try_open(plugin, &reply);
+    }
+    if (!plugin->opened)
         return give_up(plugin, reply.err.message, err);
-    plugin->opened = true;
+    sb_notice("%s opens only while the other backends are closed, as on a card in "
+              "exclusive-process mode, so rivals are measured one after another",
+              plugin->name);
+    for (guint i = 0; i < plugin->company->len; i++)
+        ((sb_plugin *)plugin->company->pdata[i])->takes_turns = true;
     return SB_OK;
 }
 

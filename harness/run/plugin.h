@@ -18,8 +18,13 @@ typedef struct sb_plugin {
     GHashTable *facts; /* What it has said of its device. */
     sb_peaks peaks;    /* struct_size is 0 until they are measured. */
 
-    sb_worker *worker; /* NULL after a crash or a time-out, until the next sb_plugin_open. */
+    const GPtrArray *company; /* The backends of its plan, itself included; or NULL. */
+    bool takes_turns;         /* Their device serves one process at a time. */
+    bool ever_opened;
+
+    sb_worker *worker; /* NULL after a failed call, until the next sb_plugin_open. */
     bool opened;
+    bool used;           /* The worker has released a job. */
     unsigned generation; /* Changes when the worker is lost, and its jobs with it. */
 } sb_plugin;
 
@@ -27,7 +32,8 @@ sb_plugin *sb_plugin_new(const char *path, const char *selector);
 void sb_plugin_free(void *memory);
 
 /* Loading fills in the claims, and opening the facts. Each starts a worker if there is none, does
- * nothing if it has been done, and sets `unusable` when it fails. */
+ * nothing if it has been done, and sets `unusable` when it fails. Opening stops the workers of its
+ * company if they hold the device. */
 sb_status sb_plugin_load(sb_plugin *plugin, sb_error *err);
 sb_status sb_plugin_open(sb_plugin *plugin, sb_error *err);
 /* Stops the worker, and keeps what is known. */
@@ -51,7 +57,9 @@ typedef struct sb_reply {
 void sb_reply_clear(sb_reply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sb_reply, sb_reply_clear)
 
-/* Waits for the call posted to plugin->worker. metrics may be NULL. True for SB_PASS. */
+/* Waits for the call posted to plugin->worker. metrics may be NULL. True for SB_PASS.
+ * A fault of a device lasts as long as its process, so any failure but a refusal ends the worker.
+ */
 bool sb_plugin_await(sb_plugin *plugin, double limit_s, sb_metrics *metrics, sb_reply *reply);
 
 /* Measures the device's roofs once. They stay 0, with a notice, if that fails. */

@@ -136,31 +136,48 @@ static sb_status timed(sb_status (*slot)(void *, sb_error *), const served_job *
     return status;
 }
 
-static sb_status take_sample(sb_server *server, const served_job *job, bool evict,
-                             GVariant **result, sb_error *err)
+static sb_status timed_run(const served_job *job, sb_sample *sample, sb_error *err)
+{
+    g_autoptr(GHashTable) waited = sb_waiting_now();
+    double start = sb_clock_s();
+    SB_TRY(job->backend->run(job->handle, &sample->device_s, err));
+    sample->step_s[SB_STEP_RUN] = sb_clock_s() - start;
+    sample->pace_s = sb_host_pace_s();
+    sample->waiting_s = sb_waiting_since(waited);
+    return SB_OK;
+}
+
+static sb_status take_step(sb_server *server, const served_job *job, sb_step step,
+                           sb_sample *sample, sb_error *err)
 {
     const sb_backend *backend = job->backend;
-    double untimed_s = 0;
-    double transfer_s = 0;
-    for (guint i = 0; i < job->wired->outputs->len; i++)
-        sb_shared_poison(job->wired->outputs->pdata[i]);
-    SB_TRY(timed(backend->clear, job, &untimed_s, err));
-    SB_TRY(timed(backend->upload, job, &transfer_s, err));
-    if (evict && backend->flush_cache != NULL)
-        SB_TRY(backend->flush_cache(job->handle, err));
-    else if (evict)
-        evict_host_cache(server);
+    double *seconds = &sample->step_s[step];
+    switch (step) {
+    case SB_STEP_CLEAR:
+        for (guint i = 0; i < job->wired->outputs->len; i++)
+            sb_shared_poison(job->wired->outputs->pdata[i]);
+        return timed(backend->clear, job, seconds, err);
+    case SB_STEP_UPLOAD:
+        return timed(backend->upload, job, seconds, err);
+    case SB_STEP_FLUSH:
+        if (backend->flush_cache == NULL)
+            evict_host_cache(server);
+        return timed(backend->flush_cache, job, seconds, err);
+    case SB_STEP_RUN:
+        return timed_run(job, sample, err);
+    default:
+        return timed(backend->download, job, seconds, err);
+    }
+}
 
-    g_autoptr(GHashTable) waited = sb_waiting_now();
-    double device_s = (double)NAN;
-    double start = sb_clock_s();
-    SB_TRY(backend->run(job->handle, &device_s, err));
-    double run_s = sb_clock_s() - start;
-    double pace_s = sb_host_pace_s();
-    double waiting_s = sb_waiting_since(waited);
-
-    SB_TRY(timed(backend->download, job, &transfer_s, err));
-    *result = g_variant_new("(ddddd)", run_s, transfer_s, device_s, waiting_s, pace_s);
+static sb_status take_sample(sb_server *server, const served_job *job, unsigned steps,
+                             GVariant **result, sb_error *err)
+{
+    sb_sample sample = {.device_s = (double)NAN};
+    for (sb_step step = 0; step < SB_STEPS; step++)
+        if (steps & 1U << step)
+            SB_TRY(take_step(server, job, step, &sample, err));
+    *result = g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &sample, sizeof sample, 1);
     return SB_OK;
 }
 
@@ -226,7 +243,7 @@ static sb_status dispatch(sb_server *server, sb_call call, guint32 number, GVari
     case SB_CALL_PREPARE:
         return timed(backend->prepare, job, seconds, err);
     case SB_CALL_SAMPLE:
-        return take_sample(server, job, g_variant_get_boolean(argument), result, err);
+        return take_sample(server, job, g_variant_get_uint32(argument), result, err);
     case SB_CALL_FOLLOW_UP:
         if (backend->follow_up == NULL)
             return sb_fail(err, SB_ERR_UNSUPPORTED, "the backend has no second stage");

@@ -82,9 +82,6 @@ static sb_status prepare(void *handle, sb_error *err)
 static sb_status clear(void *handle, sb_error *err)
 {
     sb_job *job = handle;
-    /* After the first run, which may still be compiling, and before the outputs are wiped. */
-    if (job->session->nvml && job->seen.runs == 1)
-        sb_nvml_measure_energy(job->session->nvml, job);
     sb_job_clear_mirrors(job);
     return finish(job, job->driver->clear, err);
 }
@@ -141,8 +138,14 @@ static sb_status follow_up(void *handle, sb_error *err)
     return finish(job, NULL, err);
 }
 
-static void release(void *job)
+static void release(void *handle)
 {
+    sb_job *job = handle;
+    sb_error ignored;
+    if (job->session->nvml && job->seen.runs > 0 &&
+        sb_case_setting(job->spec, SB_SETTING_MEASURE_ENERGY, 0) != 0 &&
+        upload(job, &ignored) == SB_OK)
+        sb_nvml_measure_energy(job->session->nvml, job);
     sb_job_free(job);
 }
 

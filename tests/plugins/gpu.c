@@ -83,7 +83,9 @@ static void a_sample_moves_data_and_launches(G_GNUC_UNUSED void **state)
     assert_string_equal(fact_of("gpu"), "1");
     assert_string_equal(fact_of("platform"), sb_this_vendor.name);
     assert_contains(fact_of("architecture"), sb_this_vendor.nvidia ? "sm_86" : "gfx90a");
-    const sb_case *spec = new_case(SB_F64);
+    sb_case *spec = new_case(SB_F64);
+    spec->settings = &(sb_setting){SB_SETTING_MEASURE_ENERGY, 1};
+    spec->setting_count = 1;
     sb_job *job = start_job(spec);
     assert_int_equal(job->traits->resident, 10 * 1536);
     for (int sample = 0; sample < 4; sample++) {
@@ -96,6 +98,7 @@ static void a_sample_moves_data_and_launches(G_GNUC_UNUSED void **state)
     assert_int_equal(mock.groups, 8);
     assert_int_equal(mock.first_argument, COUNT);
     assert_ptr_equal(mock.second_argument, sb_job_input(job, "in")->native);
+    assert_true(isnan(metric_of("energy_j")));
     backend->release(job);
 
     if (!sb_this_vendor.nvidia)

@@ -26,6 +26,7 @@ static void each_fault_gets_its_status(void **state)
         {"crash-compiling", "crash", "in compiling"},
         {"exits", "crash", "exited with status 0"},
         {"fails", "error", "=the \"device\", <fell> over"},
+        {"poisons", "error", "error 700"},
         {"declines", "unsupported", "not on this device"},
         {"wobbles", "pass", ""},
         {"chatty", "pass", ""},
@@ -62,6 +63,44 @@ static void a_hang_costs_one_case(void **state)
     assert_string_equal(csv_cell(csv, 1, "status"), "timeout");
     assert_contains(csv_cell(csv, 1, "message"), "in compiling");
     assert_string_equal(csv_cell(csv, 2, "status"), "pass");
+}
+
+static void a_fault_left_by_a_release_harms_no_later_case(void **state)
+{
+    (void)state;
+    const char *folder = run_folder(0, "%s %s --method poisons-at-release --size 1,2 --samples 1",
+                                    circle_problem(), faulty_backend());
+    assert_string_equal(csv_cell(folder_text(folder, "results.csv"), 1, "status"), "pass");
+}
+
+static void energy_is_taken_outside_the_samples_of_timed_runs(void **state)
+{
+    (void)state;
+    const char *folder = run_folder(0, "%s %s --method takes-energy --size 1 --timeout 2.5",
+                                    circle_problem(), faulty_backend());
+    assert_near(folder_metric(folder, "takes-energy", "energy_j"), 7, 0);
+    const ran *checked = shell("solvebench check %s --method takes-energy", faulty_backend());
+    assert_exit(checked, 0);
+    assert_null(strstr(checked->err, "taking energy"));
+}
+
+static void backends_take_turns_on_an_exclusive_card(void **state)
+{
+    (void)state;
+    const char *twin = scratch_path("twin.so");
+    const char *card = scratch_file("card", "");
+    const char *folder = scratch_path("run");
+    assert_exit(shell("cp %s %s", build_path("tests/run/faulty.so"), twin), 0);
+    const char *line =
+        text_of("env FAULTY_CARD=%s solvebench run %s %s,%s --size 1,2 --samples 2 --out %s", card,
+                circle_problem(), faulty_backend(), twin, folder);
+    const ran *held = shell("flock %s %s", card, line);
+    assert_exit(held, 2);
+    assert_contains(held->err, "exclusive-process mode");
+    const ran *alone = shell("%s", line);
+    assert_exit(alone, 0);
+    assert_contains(alone->err, "one after another");
+    assert_contains(alone->err, "4 cases, 4 pass");
 }
 
 static void temporaries_stay_in_a_new_workers_heap(void **state)
@@ -153,6 +192,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_gets_its_status),
         cmocka_unit_test(a_hang_costs_one_case),
+        cmocka_unit_test(a_fault_left_by_a_release_harms_no_later_case),
+        cmocka_unit_test(energy_is_taken_outside_the_samples_of_timed_runs),
+        cmocka_unit_test(backends_take_turns_on_an_exclusive_card),
         cmocka_unit_test(temporaries_stay_in_a_new_workers_heap),
         cmocka_unit_test(success_on_a_problem_with_no_root_is_wrong),
         cmocka_unit_test(solve_prints_only_verified_answers),

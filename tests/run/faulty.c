@@ -1,10 +1,13 @@
 /* A backend with one fault for each method, on top of the template's sound solver. */
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <math.h>
 #include <signal.h>
 #include <solvebench/plugin.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,6 +18,10 @@ typedef struct faulty_job {
     void *sound;
     unsigned runs;
 } faulty_job;
+
+static const sb_host *harness;
+/* As after an illegal address on a GPU, nothing works again in this process. */
+static bool poisoned;
 
 static bool is(const sb_case *spec, const char *fault)
 {
@@ -28,8 +35,24 @@ static double now_s(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* The file that FAULTY_CARD names stands for a card in exclusive-process mode. */
+static sb_status open_device(const sb_host *host, const char *selector, void **device,
+                             sb_error *err)
+{
+    harness = host;
+    const char *card = getenv("FAULTY_CARD");
+    if (card != NULL && flock(open(card, O_RDONLY), LOCK_EX | LOCK_NB) != 0)
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "the card is in exclusive-process mode");
+    sb_status status = sound_backend()->open(host, selector, device, err);
+    if (getenv("FAULTY_DEVICE") != NULL)
+        host->fact(host, "device", getenv("FAULTY_DEVICE"));
+    return status;
+}
+
 static sb_status create(void *device, const sb_case *spec, void **created, sb_error *err)
 {
+    if (poisoned)
+        return sb_fail(err, SB_ERR_FAILED, "error 700");
     if (is(spec, "crash-compiling"))
         raise(SIGKILL);
     if (is(spec, "hang-compiling"))
@@ -44,8 +67,15 @@ static sb_status create(void *device, const sb_case *spec, void **created, sb_er
 
 static void release(void *handle)
 {
-    sound_backend()->release(((faulty_job *)handle)->sound);
-    free(handle);
+    faulty_job *job = handle;
+    poisoned |= is(job->spec, "poisons-at-release");
+    if (is(job->spec, "takes-energy") && sb_case_setting(job->spec, SB_SETTING_MEASURE_ENERGY, 0)) {
+        fputs("taking energy\n", stderr);
+        sleep(3);
+        harness->metric(harness, "energy_j", 7);
+    }
+    sound_backend()->release(job->sound);
+    free(job);
 }
 
 static void spoil(faulty_job *job, double *device_time_s)
@@ -92,6 +122,9 @@ static sb_status run(void *handle, double *device_time_s, sb_error *err)
     faulty_job *job = handle;
     const sb_case *spec = job->spec;
     job->runs++;
+    poisoned |= is(spec, "poisons") && job->runs == 2;
+    if (poisoned)
+        return sb_fail(err, SB_ERR_FAILED, "error 700");
     if (is(spec, "crash") || (is(spec, "crash-later") && job->runs == 3))
         raise(SIGKILL);
     if (is(spec, "exits"))
@@ -133,13 +166,17 @@ const sb_backend *solvebench_backend(void)
         FAULT("crash"),         FAULT("crash-later"),  FAULT("crash-compiling"),
         FAULT("exits"),         FAULT("hang"),         FAULT("hang-compiling"),
         FAULT("chatty"),        FAULT("fails"),        FAULT("declines"),
-        FAULT("temporaries"),
+        FAULT("temporaries"),   FAULT("poisons"),      FAULT("poisons-at-release"),
+        FAULT("takes-energy"),
     };
     static sb_backend backend;
     backend = *sound_backend();
-    backend.name = "faulty";
+    Dl_info self;
+    backend.name =
+        dladdr(&backend, &self) && strstr(self.dli_fname, "/twin.so") ? "twin" : "faulty";
     backend.methods = methods;
     backend.method_count = SB_COUNT(methods);
+    backend.open = open_device;
     backend.create = create;
     backend.run = run;
     backend.release = release;

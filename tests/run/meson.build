@@ -1,6 +1,7 @@
 sound = static_library('sound', '../../plugins/template/template.c',
   c_args: strict + '-Dsolvebench_backend=sound_backend', dependencies: [abi, libm], pic: true)
-plugins += shared_module('faulty', 'faulty.c', name_prefix: '', link_with: sound, dependencies: abi)
+plugins += shared_module('faulty', 'faulty.c', name_prefix: '', link_with: sound,
+  dependencies: [abi, libdl])
 plugins += shared_module('drag', 'drag.c', name_prefix: '', dependencies: [abi, glib, libdl])
 
 quick_tests += ['report/compare', 'run/check', 'run/faults', 'run/plan', 'run/promises', 'run/store']

@@ -149,8 +149,16 @@ typedef struct sb_option {
     const char *key, *value;
 } sb_option;
 
+/* A setting of every case whose times are recorded. It lets `release` repeat the run for a second
+ * or so, and report the metrics energy_j, for one run, and power_w. */
+#define SB_SETTING_MEASURE_ENERGY "measure_energy"
+
 /* Everything here stays valid, and in place, until the job is released. Inputs are read-only.
- * Every byte of the outputs is 0xff before each run: NaN for reals and -1 for integers. */
+ * Every byte of the outputs is 0xff before each run: NaN for reals and -1 for integers.
+ *
+ * Between two calls, `check` and `run` may change the data in the inputs: starts, parameters,
+ * coefficients, entries and boxes. So read those anew in each `upload` or `run`, and let no other
+ * call's reading of them decide the answer. Integer arrays, tables, schedules and a mesh stay. */
 typedef struct sb_case {
     uint32_t struct_size;
     sb_type precision; /* SB_F64 or SB_F32: the type of every real array. */
@@ -255,9 +263,13 @@ enum {
 
 /* The harness calls open; then for each case create, prepare, any number of samples, and release;
  * then close. Several jobs may be alive at once. A sample is clear, upload, flush_cache, run and
- * download, and does the whole job from the inputs. After a failed call only release follows,
- * and after a failed create not even that unless it has set *job. `device` and `job` are the
- * plugin's own pointers, and may be NULL. */
+ * download, and does the whole job from the inputs. All solving belongs in `run`: the other calls
+ * may move data and change its layout, and a case that is solved in one of them, or after `run` has
+ * returned, is an `error`. To find out, the harness may leave `run` out of an untimed sample whose
+ * transfers are very slow; a failure there costs the case nothing. After a failed call only release
+ * follows, and after a failed create not even that unless it has set *job; the process then ends,
+ * unless the call only refused the case. `device` and `job` are the plugin's own pointers, and may
+ * be NULL. */
 typedef struct sb_backend {
     uint32_t struct_size, abi_major;
     const char *name; /* Letters, digits, '-' and '_'. */
