@@ -7,6 +7,7 @@ quick_tests += 'families/interval-proofs'
 slow_tests += ['families/interval', 'families/interval-operations']
 quick_tests += ['families/pinv', 'families/pinv-methods']
 slow_tests += ['families/pinv-gpu']
+quick_tests += 'families/interval-screen'
 quick_tests += 'families/ode-verify'
 slow_tests += ['families/ode-methods', 'families/ode-solve']
 quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files']

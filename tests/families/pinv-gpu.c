@@ -1,5 +1,5 @@
 /* The kernels that cuda and hip run too, and CLBlast, on whatever OpenCL device there is. */
-#include "families/pinv-rig.h"
+#include "families/case-rig.h"
 
 static rig_backend opencl(const char *gemm)
 {

@@ -1,5 +1,5 @@
 /* The two methods on the CPU, over many matrices. The argument multiplies the random cases. */
-#include "families/pinv-rig.h"
+#include "families/case-rig.h"
 
 #include "base/random.h"
 
@@ -127,22 +127,22 @@ static void the_ends_of_the_range_are_handled(void **state)
 
 static void spoil_one_entry(rig *r)
 {
-    ((double *)r->x->array.data)[77] += 1e-8;
+    ((double *)rig_output(r, "x")->data)[77] += 1e-8;
 }
 
 static void leave_a_nan(rig *r)
 {
-    ((double *)r->x->array.data)[5] = NAN;
+    ((double *)rig_output(r, "x")->data)[5] = NAN;
 }
 
 static void answer_zero(rig *r)
 {
-    memset(r->x->array.data, 0, sb_array_bytes(&r->x->array));
+    memset(rig_output(r, "x")->data, 0, sb_array_bytes(rig_output(r, "x")));
 }
 
 static void round_to_f32(rig *r)
 {
-    const sb_array *x = &r->x->array;
+    const sb_array *x = rig_output(r, "x");
     for (size_t i = 0; i < x->rows * x->cols; i++)
         sb_array_set(x, i, (float)sb_array_get(x, i));
 }
@@ -150,19 +150,19 @@ static void round_to_f32(rig *r)
 /* A Laplacian annihilates the ones, so this is still a generalized inverse: AXA = A. */
 static void add_from_the_null_space(rig *r)
 {
-    const sb_array *x = &r->x->array;
+    const sb_array *x = rig_output(r, "x");
     for (size_t i = 0; i < x->rows * x->cols; i++)
         sb_array_set(x, i, sb_array_get(x, i) + 1e3);
 }
 
 static void leave_the_status(rig *r)
 {
-    sb_shared_poison(r->status);
+    sb_array_set(rig_output(r, "status"), 0, -1);
 }
 
 static void plead_overflow(rig *r)
 {
-    sb_array_set(&r->status->array, 0, SB_PINV_OVERFLOW);
+    sb_array_set(rig_output(r, "status"), 0, SB_PINV_OVERFLOW);
 }
 
 static void spoilt_answers_are_wrong(void **state)
@@ -192,14 +192,14 @@ static void a_dropped_singular_value_is_wrong(void **state)
     open_backend(state);
     g_auto(rig) r;
     rig_build(&r, "uniform", 3, SB_F64, "columns=3 scale=0", 1);
-    double *a = r.arrays[0]->data, *x = r.x->array.data;
+    double *a = r.spec.inputs[0]->data, *x = rig_output(&r, "x")->data;
     a[0] = 1, a[4] = 1e-6, a[8] = 1e-11;
     rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
     assert_near(x[8], 1e11, 1e-3);
     x[8] = 0;
     assert_int_equal(rig_judge(&r), SB_WRONG);
     assert_contains(r.verdict.message, "its rank is 2, and the matrix's is 3");
-    sb_array_set(&r.status->array, 0, SB_PINV_UNCLAIMED);
+    sb_array_set(rig_output(&r, "status"), 0, SB_PINV_UNCLAIMED);
     assert_int_equal(rig_judge(&r), SB_UNSOLVED);
 }
 
@@ -211,6 +211,37 @@ static void an_ambiguous_rank_is_inconclusive_and_excuses_no_nonsense(void **sta
     rig_expect(&r, &openmp, "robust", SB_INCONCLUSIVE, SB_INCONCLUSIVE);
     answer_zero(&r);
     assert_int_equal(rig_judge(&r), SB_WRONG);
+}
+
+static void the_looser_limit_is_a_class_and_not_a_name(void **state)
+{
+    open_backend(state);
+    g_auto(rig) r;
+    rig_build(&r, "spectrum", 90, SB_F64, "condition=1e4", 1);
+    rig_expect(&r, &openmp, "paper", SB_PASS, SB_PASS);
+    r.spec.method = "another";
+    assert_int_equal(rig_judge(&r), SB_PASS);
+    r.spec.method = "paper";
+    r.loose = false;
+    assert_int_equal(rig_judge(&r), SB_WRONG);
+}
+
+static void a_varied_matrix_keeps_its_rank_and_needs_a_new_answer(void **state)
+{
+    open_backend(state);
+    for (uint64_t size = 1; size < 40; size *= 6) {
+        g_auto(rig) r;
+        rig_build(&r, size == 1 ? "extra/ones" : "laplacian", size, SB_F32, "", 1);
+        const sb_array *a = r.spec.inputs[0];
+        g_autofree void *first = g_memdup2(a->data, sb_array_bytes(a));
+        for (unsigned round = 1; round <= 4; round++) {
+            rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+            assert_near(rig_value(&r, "rank"), (double)MAX(size - 1, 1), 0);
+            rig_vary(&r, round % 4);
+            assert_int_equal(rig_judge(&r), SB_WRONG);
+        }
+        assert_memory_equal(first, a->data, sb_array_bytes(a));
+    }
 }
 
 static void opencv_agrees_with_the_reference_svd(G_GNUC_UNUSED void **state)
@@ -241,6 +272,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(spoilt_answers_are_wrong),
         cmocka_unit_test(a_dropped_singular_value_is_wrong),
         cmocka_unit_test(an_ambiguous_rank_is_inconclusive_and_excuses_no_nonsense),
+        cmocka_unit_test(the_looser_limit_is_a_class_and_not_a_name),
+        cmocka_unit_test(a_varied_matrix_keeps_its_rank_and_needs_a_new_answer),
         cmocka_unit_test(opencv_agrees_with_the_reference_svd),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,7 +37,7 @@ void sb_enclosure_allow(sb_enclosure *enclosure, sb_type precision)
 }
 
 /* The largest error in ulps that any supported library admits to, or -1 for an exact operation. */
-static double allowed_ulps(const sb_node *node, const sb_set *operand, sb_type precision)
+static double allowed_ulps(const sb_node *node, sb_type precision)
 {
     static const double library[SB_OP_WHERE + 1] = {
         [SB_OP_EXP] = 4, [SB_OP_EXPM1] = 4, [SB_OP_LOG] = 4,  [SB_OP_SIN] = 4,   [SB_OP_COS] = 4,
@@ -55,35 +55,46 @@ static double allowed_ulps(const sb_node *node, const sb_set *operand, sb_type p
         return division;
     case SB_OP_POWN:
         return node->value < 0 ? -node->value * (2 + 2 * division) : node->value;
-    case SB_OP_SIN:
-    case SB_OP_COS:
-    case SB_OP_TAN:
-        if (mpfr_cmp_d(&operand->range->left, -0x1p26) < 0 ||
-            mpfr_cmp_d(&operand->range->right, 0x1p26) > 0)
-            return precision == SB_F64 ? 0x1p20 : library[node->op];
-        return library[node->op];
     default:
         return library[node->op] > 0 ? library[node->op] : -1;
     }
 }
 
-/* A bound t may be passed by (2k + 4) eps |t| + 4 MIN. Near overflow only containment counts. */
-static void widen(mpfr_ptr t, int outward, double ulps, sb_type precision)
+static sb_slack slack_of(double ulps, sb_type precision)
 {
     const bool f64 = precision == SB_F64;
-    const double largest = f64 ? DBL_MAX : (double)FLT_MAX;
-    const mpfr_rnd_t away = outward > 0 ? MPFR_RNDU : MPFR_RNDD;
-    const double size = mpfr_get_d(t, MPFR_RNDA);
-    if (fabs(size) > largest / 4) {
-        mpfr_set_d(t, size * outward > 0 ? outward * HUGE_VAL : -outward * largest / 8, away);
-        return;
-    }
-    const double slack = (2 * ulps + 4) * (f64 ? DBL_EPSILON : (double)FLT_EPSILON) * fabs(size) +
-                         4 * (f64 ? DBL_MIN : (double)FLT_MIN);
-    mpfr_add_d(t, t, outward * slack, away);
+    const double limit = (f64 ? DBL_MAX : (double)FLT_MAX) / 4;
+    if (ulps < 0)
+        return (sb_slack){0, 0, limit};
+    return (sb_slack){(2 * ulps + 4) * (f64 ? DBL_EPSILON : (double)FLT_EPSILON),
+                      4 * (f64 ? DBL_MIN : (double)FLT_MIN), limit};
 }
 
-static void allow(sb_set *result, const sb_node *node, const sb_set *operand, sb_type precision)
+sb_slack sb_enclosure_slack(const sb_node *node, sb_type precision)
+{
+    return slack_of(allowed_ulps(node, precision), precision);
+}
+
+/* Near overflow only containment counts. */
+static void widen(mpfr_ptr t, int outward, sb_slack slack)
+{
+    const mpfr_rnd_t away = outward > 0 ? MPFR_RNDU : MPFR_RNDD;
+    const double size = mpfr_get_d(t, MPFR_RNDA);
+    if (fabs(size) > slack.limit)
+        mpfr_set_d(t, size * outward > 0 ? outward * HUGE_VAL : -outward * slack.limit / 2, away);
+    else
+        mpfr_add_d(t, t, outward * (slack.relative * fabs(size) + slack.absolute), away);
+}
+
+static bool takes_large_angle(const sb_node *node, const sb_set *operand)
+{
+    return node->op >= SB_OP_SIN && node->op <= SB_OP_TAN &&
+           (mpfr_cmp_d(&operand->range->left, -0x1p26) < 0 ||
+            mpfr_cmp_d(&operand->range->right, 0x1p26) > 0);
+}
+
+void sb_enclosure_widen(sb_set *result, const sb_node *node, const sb_set *operand,
+                        sb_type precision)
 {
     if (node->op == SB_OP_CONST) {
         double lo = 0, hi = 0;
@@ -91,10 +102,14 @@ static void allow(sb_set *result, const sb_node *node, const sb_set *operand, sb
         sb_set_assign(result, lo, hi);
         return;
     }
-    const double ulps = result->empty ? -1 : allowed_ulps(node, operand, precision);
-    if (ulps >= 0) {
-        widen(&result->range->left, -1, ulps, precision);
-        widen(&result->range->right, 1, ulps, precision);
+    if (result->empty)
+        return;
+    const sb_slack slack = precision == SB_F64 && takes_large_angle(node, operand)
+                               ? slack_of(0x1p20, precision)
+                               : sb_enclosure_slack(node, precision);
+    if (slack.relative > 0) {
+        widen(&result->range->left, -1, slack);
+        widen(&result->range->right, 1, slack);
     }
 }
 
@@ -112,7 +127,7 @@ void sb_enclosure_run(sb_enclosure *enclosure, const double *lo, const double *h
         sb_set_apply(result, node, a, &enclosure->sets[slots[node->b]],
                      &enclosure->sets[slots[node->c]]);
         if (enclosure->allowance)
-            allow(result, node, a, enclosure->allowance);
+            sb_enclosure_widen(result, node, a, enclosure->allowance);
     }
 }
 

@@ -1,4 +1,5 @@
 /* From a problem file to workloads, and from answers to CSV. */
+#include "base/random.h"
 #include "families/interval/interval.h"
 #include "formats/table.h"
 #include "model/decimal.h"
@@ -208,6 +209,8 @@ static sb_status build_workload(const sb_problem *problem, const sb_request *req
     sb_derivatives *derivatives = workload->state = g_new0(sb_derivatives, 1);
     workload->free_state = free_derivatives;
     derivatives->objective = objective;
+    derivatives->request = *request;
+    derivatives->request.method = NULL;
     derivatives->thorough = request->solving || request->twist;
     derivatives->hessian = g_str_has_prefix(strchr(method, '-'), "-hessian");
     sb_error cause;
@@ -216,6 +219,40 @@ static sb_status build_workload(const sb_problem *problem, const sb_request *req
     sb_workload_graph(workload, "objective", derivatives->graph);
     sb_workload_setting(workload, "variables", objective->variables);
     return add_arrays(derivatives, request, workload, err);
+}
+
+static void rotate_boxes(const sb_array *bounds, unsigned places)
+{
+    if (!bounds || bounds->cols == 0)
+        return;
+    const size_t bytes = bounds->cols * sb_type_bytes(bounds->type);
+    const size_t moved = places % bounds->cols * sb_type_bytes(bounds->type);
+    for (size_t i = 0; i < bounds->rows; i++) {
+        char *row = (char *)bounds->data + i * bytes;
+        g_autofree char *front = g_memdup2(row, moved + 1);
+        memmove(row, row + moved, bytes - moved);
+        memcpy(row + bytes - moved, front, moved);
+    }
+}
+
+/* Draws other boxes of the same kinds, or gives those of a file other places in the batch. */
+static sb_status vary_boxes(sb_workload *workload, unsigned round, sb_error *err)
+{
+    const sb_derivatives *derivatives = workload->state;
+    sb_request request = derivatives->request;
+    if (round > 0)
+        request.seed = sb_random_bits(request.seed, round, 0);
+    const sb_array *const *inputs = (const sb_array *const *)workload->inputs->pdata;
+    const guint count = workload->inputs->len;
+    const bool point = derivatives->objective->point;
+    const sb_array *lo = sb_array_find(inputs, count, point ? "point" : "box_lo");
+    const sb_array *hi = sb_array_find(inputs, count, "box_hi");
+    SB_TRY(sb_boxes_fill(derivatives->objective, &request, lo, hi, err));
+    if (!sb_inputs_drawn(derivatives->objective->inputs, &request)) {
+        rotate_boxes(lo, round);
+        rotate_boxes(hi, round);
+    }
+    return SB_OK;
 }
 
 /* ---- Printing ---- */
@@ -290,6 +327,7 @@ const sb_family sb_interval_family = {
     .bytes = workload_bytes,
     .build = build_workload,
     .verify = sb_interval_verify,
+    .vary = vary_boxes,
     .print = print_answer,
     .relate = sb_interval_relate,
 };

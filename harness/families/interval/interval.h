@@ -35,6 +35,7 @@ typedef struct sb_entry {
 /* A workload's state. */
 typedef struct sb_derivatives {
     const sb_objective *objective;
+    sb_request request; /* The one that it was built for, without its method. */
     bool hessian;
     bool thorough;     /* For `solve` and the trials, more boxes are checked. */
     sb_graph *graph;   /* A row for each entry that is not zero by structure. */

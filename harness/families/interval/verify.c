@@ -1,23 +1,24 @@
-/* Judging enclosures. Every box is screened in double precision. A secret sample, and whatever the
- * screen doubts, is then checked at 256 bits, where one miss is a wrong answer. */
+/* Judging enclosures. The batch is screened in hardware arithmetic. A secret sample, and whatever
+ * the screens doubt, is then checked at 256 bits, where one miss is a wrong answer. */
 #include "base/random.h"
+#include "base/statistics.h"
 #include "families/interval/enclosure.h"
 #include "families/interval/interval.h"
 #include "families/interval/jets.h"
-#include "model/eval.h"
+#include "families/interval/screen.h"
 
 #include <float.h>
 
-enum { BITS = 256, BLOCK = 128, LEAST_SAMPLE = 3, POINTS = 3, MOST_PAIRS = 12 };
+enum { BITS = 256, LEAST_SAMPLE = 3, POINTS = 3, MOST_PAIRS = 12 };
 
-/* What the checks may cost, in additions at 256 bits; and the screen, in nodes evaluated. */
-#define SAMPLE_BUDGET 2.5e5
+/* What the checks may cost, in additions at 256 bits. */
+#define SAMPLE_BUDGET 1e5
 #define POINT_BUDGET 2.5e5
-#define THOROUGH_FACTOR 20
-#define SCREEN_BUDGET 3e8
+#define THOROUGH_FACTOR 50
 
 typedef struct judge {
     const sb_derivatives *derivatives;
+    const sb_answer *answer;
     const sb_array *box_lo, *box_hi, *lo, *hi, *smooth;
     uint64_t size, secret;
     sb_verdict *verdict;
@@ -166,10 +167,11 @@ static bool check_box(judge *j, uint64_t item)
     return check_widths(j, item);
 }
 
-/* ---- Every box, in double precision ---- */
+/* ---- The whole batch ---- */
 
-/* How doubtful a box is. The centre's rounding bound is not rigorous, so it condemns nothing. */
-typedef enum doubt { CLEAR, ROUGH, OFF_CENTRE } doubt;
+/* How doubtful a box is. The screens are not rigorous, so they condemn nothing. The first three
+ * kinds are sampled, and every box of the last is checked. */
+typedef enum doubt { CLEAR, ROUGH, OFF_CENTRE, OUT_OF_BOUNDS } doubt;
 
 static bool check_forms(const judge *j, uint8_t *doubts)
 {
@@ -194,42 +196,6 @@ static bool check_forms(const judge *j, uint8_t *doubts)
     return true;
 }
 
-typedef void screen_visit(void *context, uint32_t row, uint64_t item, double value, double bound);
-
-/* Evaluates the graph at the centres of boxes, in one block of every `stride`. */
-static void screen_graph(const judge *j, const sb_graph *graph, uint64_t stride, double roundoff,
-                         screen_visit *visit, void *context)
-{
-    g_autoptr(sb_evaluator) evaluator = sb_evaluator_new(graph);
-    const size_t block = CLAMP(((size_t)1 << 20) / graph->output_count, 1, BLOCK);
-    g_autofree double *inputs = g_new(double, (graph->input_count * block));
-    g_autofree double *values = g_new(double, (graph->output_count * block));
-    g_autofree double *bounds = g_new(double, (graph->output_count * block));
-    stride = MIN(stride, j->size / block + 1);
-    for (uint64_t first = j->secret % stride * block; first < j->size; first += stride * block) {
-        const size_t count = MIN(block, j->size - first);
-        for (size_t row = 0; row < graph->input_count; row++)
-            for (size_t k = 0, at = row * j->size + first; k < count; k++, at++)
-                inputs[row * block + k] =
-                    sb_box_member(sb_array_get(j->box_lo, at), sb_array_get(j->box_hi, at), 0.5);
-        sb_evaluate_bounded(evaluator, count, block, inputs, roundoff, values, bounds);
-        for (uint32_t row = 0; row < graph->output_count; row++)
-            for (size_t k = 0; k < count; k++)
-                visit(context, row, first + k, values[row * block + k], bounds[row * block + k]);
-    }
-}
-
-/* Every box has its value screened, and as many as the budget allows their derivatives too. */
-static void screen(const judge *j, double roundoff, screen_visit *visit, void *context)
-{
-    const sb_graph *whole = j->derivatives->graph;
-    const uint64_t stride =
-        1 + (uint64_t)((double)whole->node_count * (double)j->size / SCREEN_BUDGET);
-    screen_graph(j, whole, stride, roundoff, visit, context);
-    if (stride > 1)
-        screen_graph(j, j->derivatives->objective->value, 1, roundoff, visit, context);
-}
-
 typedef struct screening {
     const judge *j;
     uint8_t *doubts;
@@ -242,6 +208,20 @@ static void doubt_centre(void *context, uint32_t row, uint64_t item, double valu
     read_answer(s->j, item, row, &lo, &hi);
     if (isfinite(value + bound) && !(lo <= value + bound && hi >= value - bound))
         s->doubts[item] = OFF_CENTRE;
+}
+
+/* Returns the number of boxes whose every bound was screened from both sides. */
+static uint64_t raise_doubts(const judge *j, uint8_t *doubts)
+{
+    g_autofree bool *outside = g_new0(bool, j->size + 1);
+    const uint64_t screened = sb_screen_bounds(j->derivatives, j->answer, outside);
+    if (screened < j->size)
+        sb_screen_centres(j->derivatives, j->answer, 0x1p-53, doubt_centre,
+                          &(screening){j, doubts});
+    for (uint64_t item = 0; item < j->size; item++)
+        if (outside[item])
+            doubts[item] = OUT_OF_BOUNDS;
+    return screened;
 }
 
 /* Checks up to `most` of the boxes with this doubt, chosen by the secret. */
@@ -258,11 +238,6 @@ static bool check_some(judge *j, const uint8_t *doubts, doubt kind, uint64_t mos
         g_array_remove_index_fast(items, at);
     }
     return true;
-}
-
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 static void judge_intervals(judge *j, double budget)
@@ -284,20 +259,21 @@ static void judge_intervals(judge *j, double budget)
     g_autofree uint8_t *doubts = g_new0(uint8_t, j->size + 1);
     if (!check_forms(j, doubts))
         return;
-    screen(j, 0x1p-53, doubt_centre, &(screening){j, doubts});
+    sb_metrics *metrics = j->verdict->metrics;
+    sb_metrics_set(metrics, "checked_items", (double)raise_doubts(j, doubts));
     const uint64_t sample = MAX(LEAST_SAMPLE, (uint64_t)(budget / cost_of(graph)));
-    if (!check_some(j, doubts, OFF_CENTRE, 4 * sample) || !check_some(j, doubts, ROUGH, sample) ||
+    if (!check_some(j, doubts, OUT_OF_BOUNDS, j->size) ||
+        !check_some(j, doubts, OFF_CENTRE, 4 * sample) || !check_some(j, doubts, ROUGH, sample) ||
         !check_some(j, doubts, CLEAR, sample))
         return;
 
-    sb_metrics *metrics = j->verdict->metrics;
     sb_metrics_set(metrics, "checked", (double)j->checked);
     sb_metrics_set(metrics, "checked_points", (double)j->points);
     double smooth = 0;
     for (uint64_t item = 0; item < j->size; item++)
         smooth += sb_array_get(j->smooth, item);
     sb_metrics_set(metrics, "smooth", j->size ? smooth / (double)j->size : 1);
-    g_array_sort(ratios, compare_doubles);
+    g_array_sort(ratios, sb_compare_reals);
     if (ratios->len > 0) {
         sb_metrics_set(metrics, "width_ratio_median",
                        g_array_index(ratios, double, ratios->len / 2));
@@ -324,6 +300,23 @@ static void compare_point(void *context, uint32_t row, uint64_t item, double val
                limit, value);
 }
 
+static void judge_points(judge *j)
+{
+    const double roundoff = j->lo->type == SB_F64 ? 0x1p-53 : 0x1p-24;
+    const uint64_t screened =
+        sb_screen_centres(j->derivatives, j->answer, roundoff, compare_point, j);
+    sb_metrics_set(j->verdict->metrics, "checked_items", (double)screened);
+}
+
+/* A variable or a parameter that the function ignores need not be read. */
+static uint32_t inputs_read(const sb_graph *graph)
+{
+    uint32_t count = 0;
+    for (uint32_t id = 0; id < graph->node_count; id++)
+        count += graph->nodes[id].op == SB_OP_INPUT;
+    return count;
+}
+
 sb_status sb_interval_verify(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
                              G_GNUC_UNUSED sb_error *err)
 {
@@ -331,6 +324,7 @@ sb_status sb_interval_verify(sb_workload *workload, const sb_answer *answer, sb_
     const sb_case *spec = answer->spec;
     const bool point = derivatives->objective->point;
     judge j = {.derivatives = derivatives,
+               .answer = answer,
                .box_lo = sb_case_input(spec, point ? "point" : "box_lo"),
                .box_hi = sb_case_input(spec, point ? "point" : "box_hi"),
                .lo = sb_case_output(spec, point ? "value" : "lo"),
@@ -343,11 +337,12 @@ sb_status sb_interval_verify(sb_workload *workload, const sb_answer *answer, sb_
     verdict->error = 0;
     verdict->limit = verdict->solved = 1;
     if (point)
-        screen(&j, workload->precision == SB_F64 ? 0x1p-53 : 0x1p-24, compare_point, &j);
+        judge_points(&j);
     else
         judge_intervals(&j, SAMPLE_BUDGET * (derivatives->thorough ? THOROUGH_FACTOR : 1));
 
-    const double reals = (double)(sb_array_bytes(j.box_lo) + sb_array_bytes(j.lo));
+    const double reals = (double)((inputs_read(derivatives->graph) + j.lo->rows) * j.size *
+                                  sb_type_bytes(j.lo->type));
     sb_metrics_set(verdict->metrics, "boxes", (double)j.size);
     sb_metrics_set(verdict->metrics, "variables", derivatives->objective->variables);
     sb_metrics_set(verdict->metrics, "nodes", sb_graph_operations(derivatives->graph));

@@ -213,8 +213,7 @@ static sb_status print(sb_workload *workload, const sb_answer *answer, FILE *out
     return SB_OK;
 }
 
-/* `paper` may reject its result on all but the first few. Any twist stops other methods doing so.
- */
+/* A loose method may reject its result on all but the first few. A twist stops the others. */
 static const sb_trial trials[] = {
     {"empty", "uniform", 0, NULL, NULL, 1},
     {"one-entry", "uniform", 1, NULL, NULL, 1},
@@ -248,5 +247,6 @@ const sb_family sb_pinv_family = {
     .bytes = workload_bytes,
     .build = build,
     .verify = sb_pinv_verify,
+    .vary = sb_pinv_vary,
     .print = print,
 };

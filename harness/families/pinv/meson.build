@@ -1,1 +1,1 @@
-harness_sources += files('algebra.c', 'family.c', 'generate.c', 'verify.c')
+harness_sources += files('algebra.c', 'family.c', 'generate.c', 'vary.c', 'verify.c')

@@ -184,11 +184,11 @@ typedef struct bounds {
 } bounds;
 
 /* A backward-stable method moves X by a multiple of epsilon times the sensitivity (Wedin, 1973).
- * `paper` is held to what its formula can reach. */
-static bounds bounds_for(const sb_pinv_truth *t, bool paper, double epsilon, double side)
+ * The loose class is held to what the normal equations can reach. */
+static bounds bounds_for(const sb_pinv_truth *t, bool loose, double epsilon, double side)
 {
     const double k = t->most_condition;
-    if (paper)
+    if (loose)
         return (bounds){10 * epsilon * (k * k + sqrt(side)),
                         10 * epsilon * (k * k * k + sqrt(side))};
     return (bounds){100 * epsilon * (t->sensitivity + sqrt(side)),
@@ -230,10 +230,10 @@ static void decide(const sb_pinv_judge *judge, bounds allowed, sb_verdict *verdi
         weigh(verdict, "the distance from the SVD's answer", found->forward_error,
               allowed.forward_error);
 
-    const bool loose = fmax(allowed.residual, ambiguous ? 0 : allowed.forward_error) > 0.1;
+    const bool vague = fmax(allowed.residual, ambiguous ? 0 : allowed.forward_error) > 0.1;
     g_autofree char *other_rank =
         g_strdup_printf("its rank is %.6g, and the matrix's is %zu", found->rank, t->rank);
-    if (!loose && !(found->rank >= (double)t->least_rank && found->rank <= (double)t->most_rank))
+    if (!vague && !(found->rank >= (double)t->least_rank && found->rank <= (double)t->most_rank))
         conclude(verdict, SB_WRONG, other_rank);
     else if (verdict->error > verdict->limit)
         conclude(verdict, SB_WRONG, verdict->message);
@@ -241,7 +241,7 @@ static void decide(const sb_pinv_judge *judge, bounds allowed, sb_verdict *verdi
         conclude(verdict, SB_INCONCLUSIVE,
                  "the rank is ambiguous: a singular value lies within a factor 2 of the cut, which "
                  "-P cutoff moves");
-    else if (loose)
+    else if (vague)
         conclude(
             verdict, SB_INCONCLUSIVE,
             "the matrix is so ill-conditioned that rounding alone could cause an error of 10%");
@@ -292,8 +292,8 @@ static sb_status judge_inverse(sb_pinv_judge *judge, const sb_answer *answer, sb
     if (!judge->use_svd)
         judge->truth = truth_of_answer(judge, a, x, answer->secret);
     decide(judge,
-           bounds_for(&judge->truth, strcmp(answer->spec->method, "paper") == 0,
-                      epsilon_at(judge, output->type, x), (double)MAX(a.rows, a.cols)),
+           bounds_for(&judge->truth, answer->loose, epsilon_at(judge, output->type, x),
+                      (double)MAX(a.rows, a.cols)),
            verdict);
     record(judge, verdict->metrics);
     return SB_OK;
@@ -314,7 +314,6 @@ static sb_status judge_answer(sb_pinv_judge *judge, const sb_answer *answer, sb_
                               sb_error *err)
 {
     const int status = (int)sb_array_get(sb_case_output(answer->spec, "status"), 0);
-    const bool paper = strcmp(answer->spec->method, "paper") == 0;
     if (status < SB_PINV_SOLVED || status > SB_PINV_OVERFLOW) {
         conclude(verdict, SB_WRONG, "the status was not written, or is not a known one");
     } else if (!judge->finite) {
@@ -333,11 +332,30 @@ static sb_status judge_answer(sb_pinv_judge *judge, const sb_answer *answer, sb_
             "the result failed the method's own certificate: its worst Penrose residual is %.3g",
             sb_metrics_get(verdict->metrics, "penrose"));
         if (status == SB_PINV_REJECTED)
-            conclude(verdict, judge->demanding && !paper ? SB_WRONG : SB_UNSOLVED, rejected);
+            conclude(verdict, judge->demanding && !answer->loose ? SB_WRONG : SB_UNSOLVED,
+                     rejected);
         else if (status == SB_PINV_UNCLAIMED && verdict->outcome == SB_WRONG)
             conclude(verdict, SB_UNSOLVED, verdict->message);
     }
     return SB_OK;
+}
+
+/* The least work known for a dense matrix of this rank: A^T A, its inverse factor and two
+ * triangular products, or for a symmetric one an inverse by Cholesky. Zero entries may cost
+ * nothing. */
+static double least_work(const sb_pinv_judge *judge, const sb_array *a)
+{
+    if (judge->a == NULL)
+        return 0;
+    bool symmetric = a->rows == a->cols;
+    double nonzeros = 0;
+    for (size_t i = 0; i < a->rows; i++)
+        for (size_t j = 0; j < a->cols; j++) {
+            nonzeros += judge->a[i * a->cols + j] != 0;
+            symmetric = symmetric && judge->a[i * a->cols + j] == judge->a[j * a->cols + i];
+        }
+    const double rank = (double)judge->truth.rank, entries = (double)(a->rows * a->cols);
+    return nonzeros * rank * (symmetric ? 1 : 3 + 2 * rank * rank / (3 * entries));
 }
 
 sb_status sb_pinv_verify(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
@@ -351,9 +369,8 @@ sb_status sb_pinv_verify(sb_workload *workload, const sb_answer *answer, sb_verd
     sb_algebra_rest();
     judge->printable = status == SB_OK && verdict->outcome <= SB_INCONCLUSIVE;
 
-    /* The least work known at full rank: A^T A, its inverse factor, and two triangular products. */
-    const double m = (double)MAX(a->rows, a->cols), n = (double)MIN(a->rows, a->cols);
-    sb_metrics_set(verdict->metrics, "flops", 3 * m * n * n + 2 * n * n * n / 3);
-    sb_metrics_set(verdict->metrics, "bytes", 2 * (double)sb_array_bytes(a));
+    sb_metrics_set(verdict->metrics, "flops", least_work(judge, a));
+    sb_metrics_set(verdict->metrics, "bytes", judge->finite ? 2 * (double)sb_array_bytes(a) : 0);
+    sb_metrics_set(verdict->metrics, "checked_items", 1);
     return status;
 }

@@ -24,7 +24,9 @@ typedef struct sb_pinv_truth {
 typedef struct sb_pinv_judge {
     double cutoff;
     bool use_svd;
-    bool demanding; /* A conformance trial, in which only `paper` may reject its own result. */
+    bool demanding; /* A conformance trial, in which only a loose method may reject its result. */
+    unsigned round; /* Of `vary`, which has multiplied the matrix by 2^doublings. */
+    int doublings;
 
     /* From the first answer on. Both matrices are those of 2^-exponent A. */
     bool ready, finite;
@@ -39,5 +41,7 @@ void sb_pinv_judge_free(void *memory);
 
 sb_status sb_pinv_verify(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
                          sb_error *err);
+
+sb_status sb_pinv_vary(sb_workload *workload, unsigned round, sb_error *err);
 
 #endif

@@ -16,8 +16,8 @@ enum { WORK_PER_THREAD = 1 << 24, PROBING_WORK = 100 };
 static const sb_driver_method methods[] = {
     {SB_KIND_CPU, SB_KIND_CPU, {NULL, "robust", BOTH, 0, NULL, ROBUST_SUMMARY}},
     {SB_KIND_GPU, SB_KIND_GPU, {NULL, "robust", BOTH, 0, "gemm", ROBUST_SUMMARY}},
-    {SB_KIND_CPU, 0, {NULL, "paper", BOTH, 0, NULL, PAPER_SUMMARY}},
-    {SB_KIND_GPU, 0, {NULL, "paper", BOTH, 0, "gemm", PAPER_SUMMARY}},
+    {SB_KIND_CPU, 0, {NULL, "paper", BOTH, SB_METHOD_LOOSE, NULL, PAPER_SUMMARY}},
+    {SB_KIND_GPU, 0, {NULL, "paper", BOTH, SB_METHOD_LOOSE, "gemm", PAPER_SUMMARY}},
 };
 
 static void write_source(sb_job *job)
