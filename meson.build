@@ -39,7 +39,7 @@ subdir('reference')
 solvebench = executable('solvebench', cli_sources,
   c_args: strict, dependencies: harness, install: true)
 
-alias_target('product', solvebench, plugins)
+alias_target('product', solvebench, kit_library, worker_library, plugins)
 
 configure_file(input: 'harness/base/source-root.txt.in', output: 'source-root.txt',
   configuration: {'root': meson.project_source_root()})

@@ -1,8 +1,10 @@
 # What is installed besides the program and its plugins.
 install_subdir('../harness/include/solvebench', install_dir: get_option('includedir'))
 foreach folder : ['problems', 'suites', 'plots', 'examples', 'plugins/template']
-  install_subdir('..' / folder, install_dir: data_dir)
+  install_subdir('..' / folder, install_dir: data_dir, exclude_directories: '__pycache__')
 endforeach
+install_subdir('../plugins/python', install_dir: data_dir / 'plugins',
+  exclude_files: 'serve.c', exclude_directories: 'solvebench/__pycache__')
 install_data('../scripts/record', '../scripts/slurm-array', install_dir: data_dir / 'scripts')
 install_subdir('../docs', install_dir: get_option('datadir') / 'doc/solvebench')
 install_data('../README.md', '../LICENSE', install_dir: get_option('datadir') / 'doc/solvebench')

@@ -9,6 +9,10 @@ kit_library = shared_library('solvebench-kit', kit_sources,
   link_depends: 'kit/exports.map', soversion: '1', install: true)
 kit = declare_dependency(link_with: kit_library, dependencies: [abi, libm])
 
+# The harness's server, for the worker of a backend in Python.
+worker_library = shared_library('solvebench-worker', 'python/serve.c',
+  c_args: strict, dependencies: harness, link_args: '-Wl,--exclude-libs,ALL', install: true)
+
 kernel_files = []
 driver_sources = files('solvers/drivers.c')
 

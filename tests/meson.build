@@ -30,7 +30,7 @@ subdir('packaging')
 foreach suite, paths : {'slow': slow_tests, 'quick': quick_tests}
   foreach path : paths
     test(path, executable(path.underscorify(), path + '.c', dependencies: test_support),
-      suite: suite, depends: [solvebench, plugins], kwargs: test_kwargs)
+      suite: suite, depends: [solvebench, worker_library, plugins], kwargs: test_kwargs)
   endforeach
 endforeach
 

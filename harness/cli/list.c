@@ -15,8 +15,9 @@ static void list_backends(FILE *out)
             fprintf(out, "%-10s unusable  %s\n", plugin->name, plugin->unusable);
             continue;
         }
-        fprintf(out, "%-10s usable    %s: %s%s\n", plugin->name, sb_plugin_fact(plugin, "device"),
-                plugin->summary, plugin->flags & SB_BACKEND_PEER ? " (peer)" : "");
+        fprintf(out, "%-10s usable    %s: %s%s%s\n", plugin->name, sb_plugin_fact(plugin, "device"),
+                plugin->summary, plugin->flags & SB_BACKEND_PEER ? " (peer)" : "",
+                sb_roster_on_request(plugin->path) ? " (only by name)" : "");
         sb_plugin_rest(plugin);
     }
 }

@@ -1,6 +1,7 @@
 #include "run/loader.h"
 
 #include "base/paths.h"
+#include "run/python.h"
 
 #include <dlfcn.h>
 
@@ -28,7 +29,7 @@ static sb_status check_table(const sb_backend *table, sb_error *err)
     return SB_OK;
 }
 
-/* A plugin that does not find the kit where it was built, as after a move, gets this program's. */
+/* A plugin need not know where the kit is: it gets this program's. */
 static void *open_library(const char *path, sb_error *err)
 {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -45,17 +46,39 @@ static void *open_library(const char *path, sb_error *err)
     return library;
 }
 
-sb_status sb_loader_load(const char *path, sb_backend *backend, sb_error *err)
+static const sb_backend *provided_table;
+static const char *provided_reason;
+
+void sb_loader_provide(const sb_backend *table, const char *reason)
 {
+    provided_table = table;
+    provided_reason = reason;
+}
+
+static const sb_backend *find_table(const char *path, sb_error *err)
+{
+    if (sb_is_python(path)) {
+        sb_error_set(err, "%s",
+                     provided_reason != NULL
+                         ? provided_reason
+                         : "a backend in Python runs in its interpreter, and not --in-process");
+        return provided_table;
+    }
     void *library = open_library(path, err);
     if (library == NULL)
-        return SB_ERR_UNAVAILABLE;
+        return NULL;
     const sb_backend *(*entry)(void) = NULL;
     *(void **)&entry = dlsym(library, "solvebench_backend");
-    const sb_backend *table = entry != NULL ? entry() : NULL;
+    sb_error_set(err, "%s gives no table through solvebench_backend()", path);
+    return entry != NULL ? entry() : NULL;
+}
+
+sb_status sb_loader_load(const char *path, sb_backend *backend, sb_error *err)
+{
+    sb_error why;
+    const sb_backend *table = find_table(path, &why);
     if (table == NULL)
-        return sb_fail(err, SB_ERR_UNAVAILABLE, "%s gives no table through solvebench_backend()",
-                       path);
+        return sb_fail(err, SB_ERR_UNAVAILABLE, "%s", why.message);
     if (table->abi_major != SB_ABI_MAJOR)
         return sb_fail(err, SB_ERR_UNAVAILABLE, "%s is built for ABI %u, and this program has %u",
                        path, table->abi_major, SB_ABI_MAJOR);

@@ -8,4 +8,7 @@
  * stays loaded: vendors' runtimes do not survive being unloaded. */
 sb_status sb_loader_load(const char *path, sb_backend *backend, sb_error *err);
 
+/* For the worker of a backend in Python: what sb_loader_load will find, or why there is none. */
+void sb_loader_provide(const sb_backend *table, const char *reason);
+
 #endif

@@ -141,6 +141,8 @@ static sb_status add_rivals(planner *self, const sb_selection *row, const sb_axe
         if (sb_plugin_method(plugin, family, NULL) == NULL ||
             (row->backends != NULL && !holds(row->backends, plugin->name)))
             continue;
+        if (row->backends == NULL && !plugin->named && sb_roster_on_request(plugin->path))
+            continue;
         if (!self->spec->no_device && !plugin->ever_opened &&
             sb_plugin_open(plugin, err) != SB_OK) {
             if (plugin->named)
@@ -288,7 +290,9 @@ static sb_status add_problems(planner *self, sb_error *err)
 static sb_status load_backends(planner *self, sb_error *err)
 {
     SB_TRY(sb_roster_choose(self->spec->flags.backends, &self->plan->plugins, err));
-    const GPtrArray *plugins = self->plan->plugins;
+    const GPtrArray *plugins = self->plan->plugins, *rows = self->spec->rows;
+    for (guint i = 0; self->spec->flags.backends == NULL && rows != NULL && i < rows->len; i++)
+        sb_roster_invite(self->plan->plugins, ((const sb_selection *)rows->pdata[i])->backends);
     if (self->spec->in_process && (self->spec->flags.backends == NULL || plugins->len != 1))
         return sb_fail(err, SB_ERR_INPUT, "--in-process needs exactly one --backend");
     for (guint i = 0; i < plugins->len; i++) {

@@ -139,7 +139,7 @@ sb_status sb_plugin_load(sb_plugin *plugin, sb_error *err)
         return give_up(plugin, NULL, err);
     if (plugin->worker != NULL)
         return SB_OK;
-    plugin->worker = sb_worker_start(plugin->in_process, err);
+    plugin->worker = sb_worker_start(plugin->path, plugin->in_process, err);
     if (plugin->worker == NULL)
         return give_up(plugin, err->message, err);
     g_auto(sb_reply) reply = {0};

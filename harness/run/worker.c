@@ -1,6 +1,7 @@
 #include "run/worker.h"
 
 #include "base/paths.h"
+#include "run/python.h"
 #include "run/server.h"
 
 #include <errno.h>
@@ -30,19 +31,23 @@ static void detach(void *unused)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-sb_worker *sb_worker_start(bool in_process, sb_error *err)
+sb_worker *sb_worker_start(const char *path, bool in_process, sb_error *err)
 {
     sb_worker worker = {.socket = -1};
     if (in_process) {
         worker.server = sb_server_new();
         return g_memdup2(&worker, sizeof worker);
     }
+    g_auto(GStrv) python = NULL;
+    if (sb_is_python(path) && (python = sb_python_command(path, err)) == NULL)
+        return NULL;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         sb_error_set(err, "cannot start a worker: %s", g_strerror(errno));
         return NULL;
     }
-    const char *argv[] = {sb_program_path(), "worker", NULL};
+    const char *const own[] = {sb_program_path(), "worker", NULL};
+    const char *const *argv = python != NULL ? (const char *const *)python : own;
     const int sources[] = {ends[1], STDERR_FILENO};
     const int targets[] = {SB_WORKER_FD, STDOUT_FILENO};
     g_autoptr(GError) error = NULL;

@@ -12,7 +12,7 @@ enum { SB_WORKER_FD = 3 };
 typedef struct sb_worker sb_worker;
 
 /* With in_process the plugin is served here, where nothing limits its time or contains a crash. */
-sb_worker *sb_worker_start(bool in_process, sb_error *err);
+sb_worker *sb_worker_start(const char *path, bool in_process, sb_error *err);
 void sb_worker_stop(sb_worker *worker);
 
 /* Sends a call and returns at once. Consumes a floating argument; argument and fds may be NULL. */

@@ -1,5 +1,5 @@
 /* What users get away from the source tree: an installed prefix, a source archive, a bundle. */
-#include "support/support.h"
+#include "support/python.h"
 
 static const char *prefix;
 
@@ -37,6 +37,35 @@ static void the_guide_to_a_new_backend_works(void **state)
     assert_contains(result->out, "item,status,iterations,residual,x1,x2,x3,x4\n1,ok,");
 }
 
+/* Builds a template by the command in its first comment, and checks it. */
+static void check_template(const char *file, const char *built, const char *program,
+                           const char *test)
+{
+    const ran *result = shell("%s; cp $(pkg-config --variable=templatedir solvebench)/%s .\n"
+                              "export LIBRARY_PATH=/usr/local/cuda/lib64/stubs\n"
+                              "sed -n '/^ \\*     /{s/^ \\*//; s,\\*/,,; p}' %s | sh\n"
+                              "%s check --backend ./%s",
+                              in_prefix(), file, file, program, built);
+    assert_exit(result, 0);
+    assert_contains(result->out, test);
+}
+
+static void the_templates_in_c_pass_check(void **state)
+{
+    (void)state;
+    check_template("newton.c", "newton.so", "solvebench", "ok    nonlinear/newton/f64/");
+    check_template("runge-kutta.c", "rk.so", "solvebench", "ok    ode/cash-karp/f64/");
+}
+
+static void the_template_in_python_passes_check(void **state)
+{
+    (void)state;
+    assert_exit(python_shell("%s; solvebench check --backend "
+                             "$(pkg-config --variable=templatedir solvebench)/numpy_newton.py",
+                             in_prefix()),
+                0);
+}
+
 static void the_peers_build_on_the_installed_prefix_alone(void **state)
 {
     (void)state;
@@ -51,7 +80,7 @@ static void the_peers_build_on_the_installed_prefix_alone(void **state)
     assert_contains(built, "minpack.so");
     assert_string_equal(built, shell(listing, build_path(""))->out);
 
-    /* The kit is no longer where the plugin was told to look for it. */
+    /* The kit is no longer where it was when the plugin was linked. */
     const ran *result = shell("cd %s; mv %s gone; gone/bin/solvebench solve boggs --backend "
                               "b/reference/minpack/minpack.so; mv gone %s",
                               outside, prefix, prefix);
@@ -179,6 +208,8 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_guide_to_a_new_backend_works),
+        cmocka_unit_test(the_templates_in_c_pass_check),
+        cmocka_unit_test(the_template_in_python_passes_check),
         cmocka_unit_test(the_peers_build_on_the_installed_prefix_alone),
         cmocka_unit_test(the_kit_exports_its_header_and_nothing_else),
         cmocka_unit_test(the_installed_program_uses_only_its_prefix),

@@ -1,3 +1,5 @@
+slow_tests += 'plugins/python'
+
 # These link with a backend and give it a driver of their own, so each is built once a backend.
 fixture = declare_dependency(
   link_with: static_library('fixture', 'fixture.c', dependencies: [test_support, peer_support]),
