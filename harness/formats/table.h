@@ -1,10 +1,12 @@
 /* CSV as spreadsheets and people save it, and CSV that is safe to open in a spreadsheet.
  *
- * The reader takes a byte-order mark, any line ends, commas, semicolons or tabs, a `sep=` line,
- * decimal commas, padding, empty rows and trailing empty columns, `# comments`, and a title above
- * the header. What it cannot be sure of, it refuses. Every failure is SB_ERR_INPUT, and its message
- * starts "FILE:LINE:" or "FILE:LINE:COLUMN:". Rows and columns count from 0, but from 1 in
- * messages. A table takes the size of its file, plus 4 bytes a cell and 8 a row. */
+ * The reader takes a byte-order mark, any line ends, commas, semicolons, tabs or spaces, a `sep=`
+ * line, decimal commas, padding, empty rows and trailing empty columns, `# comments`, and a title
+ * above the header. It finds a header in a comment, as NumPy writes it, and leaves out the row
+ * labels of R and pandas. What it cannot be sure of, such as a row of totals, it refuses. Every
+ * failure is SB_ERR_INPUT, and its message starts "FILE:LINE:" or "FILE:LINE:COLUMN:". Rows and
+ * columns count from 0, but from 1 in messages. A table takes the size of its file, plus 4 bytes a
+ * cell and 8 a row. */
 #ifndef SB_FORMATS_TABLE_H
 #define SB_FORMATS_TABLE_H
 
@@ -16,7 +18,7 @@
 typedef enum sb_table_kind {
     SB_TABLE_HEADED, /* A header of distinct names, then any number of rows. */
     SB_TABLE_LOG,    /* Likewise, but a last row that was cut short is dropped. */
-    SB_TABLE_MATRIX, /* No header: one row or more, of one length. Spaces may separate too. */
+    SB_TABLE_MATRIX, /* One row or more, of one length. A header is passed over. */
 } sb_table_kind;
 
 typedef struct sb_table sb_table;
