@@ -76,7 +76,9 @@ static sb_status create(void *device, const sb_case *spec, void **created, sb_er
 static sb_status prepare(void *handle, sb_error *err)
 {
     sb_job *job = handle;
-    return finish(job, job->driver->prepare, err);
+    if (job->driver->prepare && sb_job_ok(job))
+        job->driver->prepare(job);
+    return finish(job, sb_job_tune, err);
 }
 
 static sb_status clear(void *handle, sb_error *err)

@@ -16,6 +16,7 @@ typedef enum sb_kind {
 
 typedef struct sb_traits {
     sb_kind kind;
+    char name[256];                /* Of a GPU. */
     bool host_processor;           /* openmp, or OpenCL on a CPU. */
     unsigned lanes_f64, lanes_f32; /* Of one hardware vector. 1 on a GPU. */
     unsigned warp;                 /* Work items in lock step. 1 on the host's processor. */

@@ -39,6 +39,8 @@ typedef struct sb_job {
     GArray *tape_words;
     GPtrArray *buffers;
     GHashTable *mirrors;
+    GHashTable *groups; /* For each kernel that is tuned. */
+    unsigned trial;     /* While tuning, the candidate's number from 1. */
     struct {
         unsigned runs, sm_clock_mhz, memory_clock_mhz;
         uint64_t throttle_reasons;
@@ -169,8 +171,9 @@ static inline uint64_t sb_job_resident(const sb_job *job)
     return job->traits->kind == SB_KIND_CPU ? job->threads : job->traits->resident;
 }
 
-/* `group` is 0 for the device's default, and means nothing on the CPU, where threads take work
- * items as they fall idle. No work items is no launch. */
+/* `group` is 0 for a kernel that works in groups of any size, and the device then chooses. It means
+ * nothing on the CPU, where threads take work items as they fall idle. No work items is no launch.
+ */
 void sb_job_launch(sb_job *job, const char *kernel, uint64_t work_items, unsigned group,
                    const sb_arg *args, size_t arg_count);
 

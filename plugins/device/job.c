@@ -148,13 +148,14 @@ void sb_job_launch(sb_job *job, const char *kernel, uint64_t work_items, unsigne
         sb_job_fail(job, SB_ERR_FAILED, "kernel %s has no program, or too many arguments", kernel);
     if (job->traits->kind == SB_KIND_CPU)
         group = job->threads;
-    else if (group == 0)
-        group = job->traits->group;
     else if (group > job->traits->largest_group)
         sb_job_fail(job, SB_ERR_UNSUPPORTED, "kernel %s needs groups of %u, and the limit is %u",
                     kernel, group, job->traits->largest_group);
     if (!sb_job_ok(job) || work_items == 0)
         return;
     const sb_launch launch = {kernel, work_items, group, args, arg_count};
-    job->status = sb_device_launch(job->device, job->program, &launch, &job->error);
+    if (group == 0)
+        sb_job_launch_tuned(job, launch);
+    else
+        job->status = sb_device_launch(job->device, job->program, &launch, &job->error);
 }

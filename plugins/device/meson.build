@@ -8,6 +8,7 @@ embedded = custom_target('embedded', input: kernel_files, output: 'embedded.c',
 
 backend_core = static_library('backend', embedded,
   'backend.c', 'job.c', 'nvml.c', 'peaks.c', 'session.c', 'settle.c', 'source.c', 'transfer.c',
+  'tune.c',
   c_args: strict, dependencies: peer_support, gnu_symbol_visibility: 'hidden')
 
 gpu_sources = files('gpu/compile.c', 'gpu/device.c')

@@ -73,6 +73,7 @@ sb_job *sb_job_new(sb_session *session, const sb_case *spec)
         .tape_words = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .buffers = g_ptr_array_new(),
         .mirrors = g_hash_table_new(NULL, NULL),
+        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     if (traits->kind == SB_KIND_CPU)
         read_cpu_options(job);
@@ -109,6 +110,7 @@ void sb_job_free(sb_job *job)
     if (job->program)
         leave_program(job);
     g_hash_table_unref(job->mirrors);
+    g_hash_table_unref(job->groups);
     g_ptr_array_unref(job->buffers);
     g_array_unref(job->tape_words);
     g_string_free(job->source, TRUE);

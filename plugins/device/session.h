@@ -46,6 +46,10 @@ double sb_job_stop_timer(sb_job *job, double started);
 void sb_job_evict(sb_job *job);
 void sb_job_hold(sb_job *job);
 
+/* Chooses the groups of a prepared job's launches, and makes one of those that leave it open. */
+void sb_job_tune(sb_job *job);
+void sb_job_launch_tuned(sb_job *job, sb_launch launch);
+
 /* A copy that is staged goes in pieces of this size. */
 #define SB_PIECE_BYTES ((size_t)1 << 20)
 /* Whether there is something to do, and it lies within the buffer. */

@@ -74,6 +74,7 @@ static void read_traits(cl_device_id id, sb_traits *traits)
         warp = narrow_property(id, AMD_WAVEFRONT_WIDTH);
 
     *traits = sb_traits_of_gpu(MAX(warp, 1));
+    (void)clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof traits->name, traits->name, NULL);
     traits->host_processor = sb_opencl_number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
     traits->units = MAX(narrow_property(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
     traits->largest_group = (unsigned)largest_group;

@@ -34,6 +34,7 @@ void sb_device_nominal(const char *arch, sb_traits *traits)
 static void read_traits(sb_device *device, sb_traits *traits)
 {
     sb_device_nominal(device->arch, traits);
+    (void)GPU(DeviceGetName)(traits->name, sizeof traits->name, device->id);
     traits->warp = sb_gpu_attribute(device, GPU_WARP);
     traits->units = sb_gpu_attribute(device, GPU_UNITS);
     traits->largest_group = sb_gpu_attribute(device, GPU_LARGEST_GROUP);
@@ -51,11 +52,9 @@ static bool is_exclusive(const sb_device *device)
     return sb_gpu_attribute(device, GPU_COMPUTE_MODE) == EXCLUSIVE_PROCESS;
 }
 
-static void identify(const sb_host *host, sb_device *device)
+static void identify(const sb_host *host, sb_device *device, const char *name)
 {
-    char name[256] = "";
     int version = 0;
-    (void)GPU(DeviceGetName)(name, sizeof name, device->id);
     (void)GPU(DriverGetVersion)(&version);
     g_autofree char *driver = g_strdup_printf(GPU_NAME " %d", version);
     g_autofree char *compiler = sb_gpu_compiler();
@@ -118,7 +117,7 @@ sb_status sb_device_open(const sb_host *host, const char *selector, sb_device **
         return SB_ERR_UNAVAILABLE;
     }
     read_traits(device, traits);
-    identify(host, device);
+    identify(host, device, traits->name);
     *out = device;
     return SB_OK;
 }
