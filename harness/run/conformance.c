@@ -161,6 +161,7 @@ sb_status sb_conformance_run(const sb_plan_spec *spec, const sb_policy *policy,
     SB_TRY(check_families(spec->flags.what, err));
     SB_TRY(sb_roster_choose(spec->flags.backends, &plugins, err));
     sb_plugin *plugin = plugins->pdata[0];
+    plugin->in_process = spec->in_process;
     SB_TRY(sb_plugin_load(plugin, err));
     sb_plugin_rest(plugin);
 
