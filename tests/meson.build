@@ -21,6 +21,7 @@ slow_tests = []
 subdir('base')
 subdir('formats')
 subdir('model')
+subdir('simulator')
 subdir('plugins')
 subdir('families')
 subdir('run')

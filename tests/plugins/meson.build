@@ -22,21 +22,22 @@ endforeach
 test('plugins/cache', executable('cache', 'cache.c', dependencies: [test_support, peer_support]),
   suite: 'quick', kwargs: test_kwargs)
 
-# The mocks have the real libraries' names, so that dlopen finds them already loaded.
-if cuda_device.found()
-  mock_cuda = shared_library('cuda', 'mock-gpu.c', soversion: '1',
-    dependencies: [glib, cuda_device.partial_dependency(compile_args: true, includes: true)])
-  mock_nvml = shared_library('nvidia-ml', 'mock-nvml.c', soversion: '1',
-    dependencies: glib, link_with: mock_cuda)
-  test('plugins/gpu-cuda',
-    executable('gpu_cuda', 'gpu.c', dependencies: [fixture, cuda_device],
-      link_args: '-Wl,--no-as-needed', link_with: [mock_cuda, mock_nvml]),
-    suite: 'quick', kwargs: test_kwargs)
-endif
-
-if hip_device.found() and get_option('hip_platform') == 'amd'
-  test('plugins/gpu-hip',
-    executable('gpu_hip', 'gpu.c', 'mock-gpu.c', dependencies: [fixture, hip_device],
-      export_dynamic: true),
-    suite: 'slow', kwargs: test_kwargs)
-endif
+foreach name, parts : {'cuda': [cuda_device, simulated_cuda], 'hip': [hip_device, simulated_hip]}
+  if parts[1].length() > 0
+    device_library = static_library('test_' + name, dependencies: [peer_support, parts[0]])
+    linked = [fixture, parts[0].partial_dependency(compile_args: true, includes: true,
+                                                   link_args: true, links: true)]
+    # The backend finds these by name when it runs, so the linker sees no need for them.
+    keep_loaded = ['-Wl,--no-as-needed']
+    foreach library : parts[1]
+      keep_loaded += library.full_path()
+    endforeach
+    foreach path : ['plugins/gpu', 'plugins/prelude', 'simulator/tests/faults',
+                    'simulator/tests/instructions']
+      test('@0@-@1@'.format(path.replace('/tests', ''), name),
+        executable(fs.name(path) + '_' + name, '..' / path + '.c', link_whole: device_library,
+          dependencies: linked, link_with: parts[1], link_args: keep_loaded),
+        suite: name == 'cuda' and path != 'plugins/prelude' ? 'quick' : 'slow', kwargs: test_kwargs)
+    endforeach
+  endif
+endforeach
