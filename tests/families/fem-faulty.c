@@ -87,7 +87,6 @@ const sb_backend *solvebench_backend(void)
         {"fem", "lose-cell", SB_F64, SB_METHOD_DEFAULT, NULL, "leaves one cell out of K"},
         {"fem", "skip-solve", SB_F32, 0, NULL, "continues the boundary values inward"},
         {"fem", "stop-early", SB_F32, 0, NULL, "leaves a smooth error of 5%"},
-        {"fem", "stale-coordinates", SB_F64, 0, NULL, "keeps the first geometry"},
         {"fem", "stale-conductivity", SB_F64, 0, NULL, "keeps the first conductivity"},
         {"fem", "stale-source", SB_F64, 0, NULL, "keeps the first source"},
     };

@@ -87,24 +87,26 @@ static void the_cpu_strategies_pass(G_GNUC_UNUSED void **state)
     need_backend("openmp");
     all_pass("square --size 3000 --backend openmp --method all --precision f32 -P order=1,3 -P "
              "threads=3");
-    all_pass("square --size 2^17 --backend openmp -P ordering=random"); /* Wide links. */
+    all_pass(
+        "square --size 2^18 --backend openmp -P ordering=random -P lanes=1,8"); /* Wide tables. */
     /* Regular slices, over several tiles, with and without shuffles. */
     all_pass("square --size 2^14 --backend openmp --precision f64,f32 -P lanes=1,4,16");
     all_pass("cube --size 500 --backend openmp -P order=2 -P solve=1");
 }
 
-static void tetrahedra_pass_however_the_ring_of_edges_turns(G_GNUC_UNUSED void **state)
+static void the_sweep_passes_however_the_mesh_is_shared_and_numbered(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
-    const char *banded = all_pass("cube --size 2^15 --backend openmp -P threads=3");
-    const double ring = folder_metric(banded, "fem/", "edge_ring");
-    assert_true(ring > 0 && 2 * ring < folder_metric(banded, "fem/", "cells"));
-    /* The sizes are less than a vector, whole blocks, and blocks and a part. */
-    all_pass("cube --size 6,3072,6000 --backend openmp --precision f64,f32 -P threads=1,7 -P "
-             "ordering=given,banded,random");
-    const char *scattered =
-        all_pass("cube --size 2^17 --backend openmp -P threads=16 -P ordering=random");
-    assert_near(folder_metric(scattered, "fem/", "edge_ring"), 0, 0);
+    /* The workspace is used again and again: it holds a band of the mesh, not all of it. */
+    const char *banded =
+        all_pass("square --size 2^17 --backend openmp -P mesh=unstructured -P threads=1");
+    assert_true(folder_metric(banded, "fem/", "workspace_bytes") <
+                folder_metric(banded, "fem/", "nonzeros"));
+    /* The sizes are less than a vector, and several blocks and a part. */
+    all_pass("square cube --size 6,6000 --backend openmp --precision f64,f32 -P threads=1,7 -P "
+             "mesh=unstructured -P ordering=banded,random");
+    all_pass("square --size 2,900 --backend openmp -P order=2,5 -P threads=1,5 -P lanes=2 -P "
+             "mesh=unstructured -P ordering=banded,random");
 }
 
 /* Too many cells for a fan, and at order 2 a row too long for offsets of one byte. */
@@ -181,7 +183,7 @@ int main(void)
         cmocka_unit_test(one_cell_lost_in_a_million_is_caught),
         cmocka_unit_test(a_skipped_or_half_done_solve_in_f32_does_not_pass),
         cmocka_unit_test(the_cpu_strategies_pass),
-        cmocka_unit_test(tetrahedra_pass_however_the_ring_of_edges_turns),
+        cmocka_unit_test(the_sweep_passes_however_the_mesh_is_shared_and_numbered),
         cmocka_unit_test(a_wheel_of_many_cells_passes),
         cmocka_unit_test(solve_writes_the_solution_the_matrix_and_a_grid),
         cmocka_unit_test(oclgrind_finds_no_race_and_no_stray_access),

@@ -1,7 +1,6 @@
 /* Other values for the same mesh, so that `check` can tell a computed answer from a remembered one.
- * Every value is multiplied by a factor near 1, so zeros, NaNs and signs stay. The mesh is
- * stretched along its axes, so whatever set-up derives from the order of the vertices stays valid.
- */
+ * Every value is multiplied by a factor near 1, so zeros, NaNs and signs stay. The coordinates
+ * stay too, since set-up may partition the mesh by them. */
 #include "families/fem/fem.h"
 
 #include "base/random.h"
@@ -11,11 +10,10 @@ enum { VARY_STREAM = 16 };
 sb_status sb_fem_vary(sb_workload *workload, unsigned round, sb_error *err)
 {
     sb_fem_system *system = workload->state;
-    const sb_array *const arrays[] = {system->coordinates, system->conductivity, system->source,
-                                      system->boundary};
+    const sb_array *const arrays[] = {system->conductivity, system->source, system->boundary};
     size_t total = 0;
     for (size_t a = 0; a < SB_COUNT(arrays); a++)
-        total += arrays[a] ? arrays[a]->rows * arrays[a]->cols : 0;
+        total += arrays[a] ? arrays[a]->cols : 0;
     const bool first = !system->originals;
     if (first)
         system->originals = sb_fem_alloc(total, sizeof(double), err);
@@ -24,10 +22,10 @@ sb_status sb_fem_vary(sb_workload *workload, unsigned round, sb_error *err)
 
     double *original = system->originals;
     for (size_t a = 0; a < SB_COUNT(arrays); a++) {
-        for (size_t i = 0; arrays[a] && i < arrays[a]->rows * arrays[a]->cols; i++, original++) {
+        for (size_t i = 0; arrays[a] && i < arrays[a]->cols; i++, original++) {
             if (first)
                 *original = sb_array_get(arrays[a], i);
-            const double unit = sb_random_unit(round, VARY_STREAM + a, i % arrays[a]->cols);
+            const double unit = sb_random_unit(round, VARY_STREAM + a, i);
             sb_array_set(arrays[a], i, round == 0 ? *original : *original * (0.75 + unit / 2));
         }
     }

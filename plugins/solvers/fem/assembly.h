@@ -40,6 +40,12 @@ typedef struct sb_assembly {
     sb_arg_buffer((a)->coordinates), sb_arg_buffer((a)->conductivity), sb_arg_buffer((a)->source), \
         sb_arg_buffer((a)->stiffness), sb_arg_buffer((a)->load)
 
+/* The values of one cell: the upper triangle of its matrix, and its load. */
+static inline int32_t sb_record_size(const sb_fem *fem)
+{
+    return fem->cell_nodes * (fem->cell_nodes + 3) / 2;
+}
+
 /* ---- lists.c: tables that are built on the host. Once the job has failed, NULL comes back. ----
  */
 
@@ -58,6 +64,10 @@ void sb_list_add(sb_job *job, sb_list *list, const int64_t *values, size_t count
 #define SB_LIST_ADD(job, list, ...)                                                                \
     sb_list_add((job), (list), (const int64_t[]){__VA_ARGS__},                                     \
                 sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+/* Halves the width of each item, in place. */
+void sb_list_narrow(sb_list *list, size_t item_bytes);
+/* Narrows a list of 32-bit indices, and says so, if they all fit in 16 bits. */
+bool sb_list_try_narrowing(sb_list *list);
 /* Moves the list to the device, and counts it in setup_bytes. */
 sb_buffer *sb_list_upload(sb_job *job, sb_list *list);
 /* Zeroed memory to free with g_free. */
@@ -85,24 +95,21 @@ typedef struct sb_fans {
 } sb_fans;
 
 void sb_fans_source(sb_job *job);
-/* False if the triangles at some vertex are too many, or form no fan. */
+/* False if the triangles at some vertex are too many or form no fan, and on the CPU if the mesh is
+ * not numbered like a grid. */
 bool sb_fans_prepare(sb_job *job, sb_fans *fans);
 void sb_fans_run(sb_job *job, const sb_fans *fans);
 
-/* ---- edges.c ---- */
+/* ---- sweep.c ---- */
 
-enum { SB_EDGE_BLOCK = 256 };
+typedef struct sb_sweep {
+    sb_buffer *parts, *bases, *nodes, *steps, *near, *far, *workspace;
+    bool wide_nodes, wide_far;
+} sb_sweep;
 
-typedef struct sb_edges {
-    sb_buffer *cells, *row_starts, *columns, *block_ends, *of_cells, *of_entries, *rings;
-    int64_t ring_size;
-} sb_edges;
-
-void sb_edges_source(sb_job *job);
-/* False if neighbours are numbered so far apart that the threads' rings would dwarf K. */
-bool sb_edges_prepare(sb_job *job, sb_edges *edges);
-/* parts holds a header for each thread, with its cells counted in blocks. */
-void sb_edges_run(sb_job *job, const sb_edges *edges, sb_buffer *parts);
+void sb_sweep_source(sb_job *job);
+void sb_sweep_prepare(sb_job *job, sb_sweep *sweep);
+void sb_sweep_run(sb_job *job, const sb_sweep *sweep);
 
 /* ---- solve.c. The first three do nothing for a case with no solve. ---- */
 

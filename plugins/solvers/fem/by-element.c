@@ -139,7 +139,8 @@ static void run(sb_job *job)
             items = (items + s->block - 1) / s->block * s->block * a->fem.cell_nodes;
         if (s->shared_cells)
             items = (items + s->shared_cells - 1) / s->shared_cells * job->traits->group;
-        sb_job_launch(job, s->shared_cells ? "share_cells" : "add_cells", (uint64_t)items, 0, args,
+        sb_job_launch(job, s->shared_cells ? "share_cells" : "add_cells", (uint64_t)items,
+                      s->shared_cells ? job->traits->group : 0, args,
                       SB_COUNT(args) - !s->shared_cells);
     }
 }

@@ -12,11 +12,6 @@ typedef struct by_nonzero {
     sb_buffer *parts, *members, *local_nodes, *chunks, *lists, *records;
 } by_nonzero;
 
-static int32_t record_size(const sb_fem *fem)
-{
-    return fem->cell_nodes * (fem->cell_nodes + 3) / 2;
-}
-
 /* Some drivers keep a few bytes for themselves. */
 static int32_t shared_reals(const sb_job *job, size_t most_bytes)
 {
@@ -156,7 +151,7 @@ static void global_source(sb_job *job)
     by_nonzero *s = a->own;
     s->group = MIN(CHUNK_GROUP, job->traits->largest_group);
     s->cell_group = MIN(CELL_GROUP, job->traits->largest_group);
-    s->slot_size = record_size(&a->fem);
+    s->slot_size = sb_record_size(&a->fem);
     s->capacity = shared_reals(job, 24 << 10);
     if (s->cell_group < BLOCK)
         sb_job_fail(job, SB_ERR_UNSUPPORTED, "global-nz needs groups of %d at least", BLOCK);
@@ -283,7 +278,8 @@ static void shared_source(sb_job *job)
     by_nonzero *s = a->own;
     s->group = MIN(PART_GROUP, job->traits->largest_group);
     /* Odd, so that neighbouring work items use different banks. */
-    s->slot_size = MAX(record_size(fem), fem->cell_nodes + (fem->dimension + 1) * fem->space) | 1;
+    s->slot_size =
+        MAX(sb_record_size(fem), fem->cell_nodes + (fem->dimension + 1) * fem->space) | 1;
     s->capacity = shared_reals(job, 48 << 10) / s->slot_size;
     sb_job_define(job, "GROUP", s->group);
     sb_job_define(job, "SLOT_SIZE", s->slot_size);

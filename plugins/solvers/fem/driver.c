@@ -48,7 +48,6 @@ static void write_source(sb_job *job)
     sb_job_define(job, "SPACE", a->fem.space);
     sb_job_define(job, "NODES", a->fem.cell_nodes);
     write_tables(job);
-    sb_job_include(job, "fem/element.h");
     strategies[job->method]->source(job);
     sb_solver_source(job);
 }

@@ -41,7 +41,7 @@ void sb_fans_source(sb_job *job)
     sb_job_define(job, "NARROW_SLICE", NARROW_SLICE);
     sb_job_define(job, "REGULAR_STEPS", REGULAR_STEPS);
     sb_job_define(job, "TILE", TILE);
-    sb_job_include(job, "fem/fans.h");
+    sb_job_include(job, job->traits->kind == SB_KIND_CPU ? "fem/fans-cpu.h" : "fem/fans-gpu.h");
 }
 
 static bool link_rim(const sb_fem *fem, const sb_uses *u, int32_t row, rim *r)
@@ -231,16 +231,6 @@ static void add_slice(sb_job *job, const fan *fans, int64_t count, tables *t)
                 first_cell, entry, last_vertex, last_cell);
 }
 
-/* Halves the width of each item, in place. */
-static void narrow(sb_list *list, size_t item_bytes)
-{
-    const size_t half = item_bytes / 2, low = G_BYTE_ORDER == G_BIG_ENDIAN ? half : 0;
-    char *bytes = list->data;
-    list->bytes /= 2;
-    for (size_t at = 0; at < list->bytes; at += half)
-        memmove(bytes + at, bytes + 2 * at + low, half);
-}
-
 bool sb_fans_prepare(sb_job *job, sb_fans *fans)
 {
     const sb_fem *fem = &((const sb_assembly *)job->state)->fem;
@@ -260,15 +250,18 @@ bool sb_fans_prepare(sb_job *job, sb_fans *fans)
                 return false;
         add_slice(job, slice, count, &t);
     }
+    if (job->traits->kind == SB_KIND_CPU) {
+        sb_job_metric(job, "near_share", t.near_steps / t.steps);
+        if (2 * t.near_steps < t.steps)
+            return false;
+    }
     add_margin(job, &t);
     add_margin(job, &t);
     SB_LIST_ADD(job, &t.slices, 0, 0, 0, 0, 0, fem->nonzero_count, 0, 0);
     if (!t.wide)
-        narrow(&t.links, sizeof(int32_t));
+        sb_list_narrow(&t.links, sizeof(int32_t));
     if (!t.wide && size <= NARROW_SLICE)
-        narrow(&t.places, sizeof(uint16_t));
-    if (job->traits->kind == SB_KIND_CPU)
-        sb_job_metric(job, "near_share", t.near_steps / t.steps);
+        sb_list_narrow(&t.places, sizeof(uint16_t));
     fans->wide = t.wide;
     fans->slices = sb_list_upload(job, &t.slices);
     fans->links = sb_list_upload(job, &t.links);
@@ -282,7 +275,7 @@ void sb_fans_run(sb_job *job, const sb_fans *fans)
     const sb_assembly *a = job->state;
     const int64_t rows = a->fem.node_count, tile = TILE * slice_rows(job);
     const int64_t items = job->traits->kind == SB_KIND_CPU ? (rows + tile - 1) / tile : rows;
-    SB_LAUNCH(job, fans->wide ? "wide_fans" : "narrow_fans", (uint64_t)items, 0, SB_FIELDS(a),
-              sb_arg_buffer(fans->slices), sb_arg_buffer(fans->links), sb_arg_buffer(fans->places),
-              sb_arg_buffer(fans->present), sb_arg_i64(rows));
+    SB_LAUNCH(job, fans->wide ? "wide_fans" : "narrow_fans", (uint64_t)items, job->traits->group,
+              SB_FIELDS(a), sb_arg_buffer(fans->slices), sb_arg_buffer(fans->links),
+              sb_arg_buffer(fans->places), sb_arg_buffer(fans->present), sb_arg_i64(rows));
 }

@@ -50,6 +50,24 @@ void sb_list_add(sb_job *job, sb_list *list, const int64_t *values, size_t count
     }
 }
 
+void sb_list_narrow(sb_list *list, size_t item_bytes)
+{
+    const size_t half = item_bytes / 2, low = G_BYTE_ORDER == G_BIG_ENDIAN ? half : 0;
+    char *bytes = list->data;
+    list->bytes /= 2;
+    for (size_t at = 0; at < list->bytes; at += half)
+        memmove(bytes + at, bytes + 2 * at + low, half);
+}
+
+bool sb_list_try_narrowing(sb_list *list)
+{
+    for (int64_t k = 0; k < sb_list_words(list); k++)
+        if (((const int32_t *)list->data)[k] > UINT16_MAX)
+            return false;
+    sb_list_narrow(list, sizeof(int32_t));
+    return true;
+}
+
 sb_buffer *sb_list_upload(sb_job *job, sb_list *list)
 {
     ((sb_assembly *)job->state)->setup_bytes += (double)list->bytes;

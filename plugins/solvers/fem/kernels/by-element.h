@@ -1,5 +1,13 @@
-/* Strategies that add each cell into the matrix through a slot map, after zeroing it.
- * The map has the cell index fastest, within blocks of BLOCK cells. */
+/* local-elem, shared-elem and atomic: each cell is computed once, and added into a zeroed K.
+ *
+ * Cells that share a node must not add at once. So a launch takes the cells of one colour, of which
+ * no two touch, or else the sums are atomic. A slot map gives the place in K of each entry of each
+ * cell, which saves searching its row. The map has the cell index fastest, within blocks of BLOCK
+ * cells, so that a warp reads it in whole lines.
+ *
+ * Needs ATOMIC, SPLIT_ROWS, BLOCK, SHARED_CELLS, GROUP, and what element.h does. */
+#include "../prelude/moves.h"
+#include "element.h"
 
 #define SLOT(slots, place, entry)                                                                  \
     slots[((place) / BLOCK * ENTRIES + (entry)) * BLOCK + (place) % BLOCK]
@@ -9,7 +17,7 @@ KERNEL(zero, (i64 count, scalar *values))
 {
     const i64 begin = count * work_item() / work_items();
     const i64 end = count * (work_item() + 1) / work_items();
-    __builtin_memset(values + begin, 0, (end - begin) * sizeof *values);
+    zero_bytes(values + begin, (end - begin) * sizeof *values);
 }
 #endif
 

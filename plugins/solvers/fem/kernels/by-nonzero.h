@@ -1,7 +1,15 @@
-/* Strategies that compute records and then sum each output from them, by a reduction list.
+/* global-nz and shared-nz: every cell writes its matrix and load as a record, and then each entry
+ * of K and F is summed from the records by one work item.
  *
- * Work item t of a group of B reads words t, t + B, ... of its list. A word w > 0 adds value
- * w - 1 of the records to a sum, w < 0 stores the sum as output -w - 1, and 0 is padding. */
+ * No two work items write one place, so there are no colours or atomics. The sums differ in length,
+ * so the host deals them out evenly as a reduction list. Work item t of a group of B reads words t,
+ * t + B, ... of it, which a warp does in whole lines. A word w > 0 adds value w - 1 of the records
+ * to a sum, w < 0 stores the sum as output -w - 1, and 0 is padding. A record is the upper
+ * triangle, row by row, and then the load.
+ *
+ * Needs GROUP and what element.h does. global-nz also needs BLOCK, CELL_GROUP, CHUNK, PART_VERTICES
+ * and PART_NODES, and shared-nz needs SLOT_SIZE and PART_CELLS. */
+#include "element.h"
 
 #define WRITE_RECORD(record, stride, shape, f)                                                     \
     do {                                                                                           \

@@ -1,12 +1,16 @@
-/* One cell's matrix and load. The driver has defined DIMENSION, SPACE, NODES and `tables`.
+/* One cell's matrix and load, for every strategy.
  *
- * With a weight w_ab = -k |T| grad(l_a) . grad(l_b) for each edge, the matrix is the sum of w_ab
- * times the edge's table. At order 1 the weights are the matrix. */
+ * A straight cell's geometry enters only through a weight for each edge ab,
+ * w_ab = -k |T| grad(l_a) . grad(l_b), where l are the barycentric coordinates. The matrix of any
+ * order is the sum of the weights times constant tables, so there is no quadrature, and at order 1
+ * the weights are the matrix.
+ *
+ * Needs DIMENSION, SPACE, NODES and `tables`. */
 
 #define CORNERS (DIMENSION + 1)
 #define EDGES (DIMENSION * CORNERS / 2)
 #define ENTRIES (NODES * NODES)
-/* A record is the upper triangle, row by row, and then the load. */
+/* A record is the upper triangle of a cell's matrix, and its load. */
 #define PAIRS (NODES * (NODES + 1) / 2)
 #define RECORD (PAIRS + NODES)
 
@@ -90,6 +94,10 @@ FUNCTION real stiffness_entry(const cell_shape *shape, int i, int j)
 FUNCTION real load_entry(const cell_shape *shape, const real *f, int i)
 {
     real sum = REAL(-0.0);
+    if (NODES == CORNERS) {
+        UNROLL for (int j = 0; j < NODES; j++) sum += f[j];
+        return (sum + f[i]) * (shape->measure * (LIT(1) / (NODES * (NODES + 1))));
+    }
     UNROLL for (int j = 0; j < NODES; j++) sum += f[j] * tables[EDGES * ENTRIES + i * NODES + j];
     return sum * shape->measure;
 }

@@ -1,21 +1,33 @@
-/* row-owner for triangles of order 1. A lane walks once round its vertex, so it loads each
- * neighbour once, and each entry of its row is complete after two steps.
+/* row-owner for triangles of order 1: a row of K and its load, by one walk round its vertex.
  *
- * A slice is SLICE consecutive rows, and a header. Its pattern counts everything from the slice's
- * first row, cell and entry, so slices that look alike share one. Step s has, with the row fastest:
+ * The triangles at a vertex form a fan, in which each lies between two neighbouring vertices. An
+ * entry of the row comes from just the two triangles beside its edge. So a lane that steps from
+ * neighbour to neighbour loads each once and has each entry complete after two steps, with no sums
+ * in memory, no colours and no atomics. The price is that each triangle is computed three times,
+ * which costs less than the memory traffic that it saves.
+ *
+ * Rows are walked in slices of SLICE: a vector of lanes, or a work-group. A slice's pattern is its
+ * tables, counted from its own first row, cell and entry, so that slices which are connected alike
+ * share one. Step 0 is the vertex itself, and the last leads back to the first neighbour. Step s
+ * has, with the row fastest:
  *     links[2 s]      a neighbour;
  *     links[2 s + 1]  the cell between it and the next neighbour;
  *     places[s]       the neighbour's entry. The CPU has the inverse: each entry's step and row.
- * Step 0 is the vertex itself, and the last step leads back to the first neighbour. Bit s of
- * `present` says whether step s has a cell: gaps in a fan and padding have none. Links and places
- * come in two widths.
+ * Bit s of `present` says whether step s has a cell: a gap at the boundary has none, and nor has
+ * the padding of a short fan. Links and places are `wide` if they outgrow their narrow types.
  *
- * A slice is regular if each row has six cells in a loop and every step is near. The CPU compiles
- * the walk a second time for those, with no branches. */
+ * A step is near if its lanes' neighbours are consecutive and their cells lie within two vectors,
+ * as in a grid: loads and shuffles then do the gathering. A slice is regular if every row has six
+ * cells in a loop and every step is near. The CPU compiles the walk again for those, with no
+ * branches.
+ *
+ * Needs SLICE, NARROW_SLICE, REGULAR_STEPS, and what element.h does. */
+#include "../prelude/moves.h"
+#include "element.h"
 
 typedef struct {
     i32 first_step, steps, pattern;
-    i32 near; /* A bit for each step that is near (see below), or -1 if the slice is regular. */
+    i32 near; /* A bit for each step that is near, or -1 if the slice is regular. */
     i32 first_cell, first_entry, last_vertex, last_cell;
 } fan_slice;
 
@@ -24,22 +36,20 @@ typedef struct {
     int wide, near, regular;
 } fan_tables;
 
-FUNCTION void read_links(fan_tables t, i64 row, i64 *at)
+#define LINK_FORMAT(t) ((t).wide ? INDEX_I32 : INDEX_I16)
+#define PLACE_FORMAT(t) ((t).wide || SLICE > NARROW_SLICE ? INDEX_U16 : INDEX_U8)
+
+FUNCTION GLOBAL const u8 *links_at(fan_tables t, i64 row)
 {
-    UNROLL for (int lane = 0; lane < LANES; lane++) at[lane] =
-        t.wide ? ((GLOBAL const i32 *)t.links)[row * SLICE + lane]
-               : ((GLOBAL const short *)t.links)[row * SLICE + lane];
+    return t.links + row * SLICE * INDEX_BYTES(LINK_FORMAT(t));
 }
 
-/* In a step that is near, the lanes' neighbours are consecutive and their cells lie within two
- * vectors, so loads and shuffles do the gathering. The first step always is; on a mesh that is
- * numbered like a grid, most are. */
-#if LANES > 1 && SB_AVX512
+#if SHUFFLES
 #define NEAR(t, step) ((t).regular || (t).near >> (step)&1)
 
 FUNCTION i64 first_link(fan_tables t, i64 row)
 {
-    return t.wide ? ((const i32 *)t.links)[row * SLICE] : ((const short *)t.links)[row * SLICE];
+    return table_index(links_at(t, row), LINK_FORMAT(t), 0);
 }
 
 FUNCTION void near_points(const scalar *from, real *x)
@@ -48,29 +58,21 @@ FUNCTION void near_points(const scalar *from, real *x)
     UNROLL for (int k = 0; k < SPACE; k++)
     {
         const integer at = SPACE * lane_ids() + k;
-        x[k] = __builtin_shuffle(a, b, at);
+        x[k] = shuffle(a, b, at);
         if (SPACE == 3)
             x[k] = where(i_lt(at, i_splat(2 * LANES)), x[k],
-                         __builtin_shuffle(load_all(from + 2 * LANES), at));
+                         shuffle(load_all(from + 2 * LANES), a, at));
     }
 }
 
 FUNCTION real near_cells(fan_tables t, i64 row, const scalar *values)
 {
     const i64 first = first_link(t, row);
-    typedef short shorts __attribute__((vector_size(2 * LANES), may_alias));
-    const integer links = t.wide ? i_load((const i32 *)t.links + row * SLICE, SB_ALL)
-                                 : (integer)SB_PICK(pmovsxwq512_mask, pmovsxwd512_mask)(
-                                       ((const shorts *)t.links)[row], (sb_signed){0}, SB_ALL);
-    return __builtin_shuffle(load_all(values + first), load_all(values + first + LANES),
-                             links - (scalar_bits)first);
+    const integer links = i_load_table(links_at(t, row), LINK_FORMAT(t));
+    return shuffle(load_all(values + first), load_all(values + first + LANES),
+                   links - (scalar_bits)first);
 }
 #endif
-
-FUNCTION u32 place_of(fan_tables t, i64 at)
-{
-    return t.wide || SLICE > NARROW_SLICE ? ((GLOBAL const u16 *)t.places)[at] : t.places[at];
-}
 
 /* A GPU puts a step's entries in their places at once. The CPU keeps them as a vector for now. */
 #if ON_CPU
@@ -78,7 +80,8 @@ FUNCTION u32 place_of(fan_tables t, i64 at)
 #define place(t, step, stage, value) store_all((stage) + (step)*LANES, value)
 #else
 #define STAGED IN_SHARED
-#define place(t, step, stage, value) ((stage)[place_of(t, (step)*SLICE)] = (value))
+#define place(t, step, stage, value)                                                               \
+    ((stage)[table_index((t).places, PLACE_FORMAT(t), (step)*SLICE)] = (value))
 #endif
 
 /* The tables from a slice's first step on, for the lanes from `lane` on. */
@@ -110,10 +113,8 @@ FUNCTION spoke read_spoke(fan_tables t, int step, GLOBAL const scalar *coordinat
     } else
 #endif
     {
-        i64 at[LANES];
-        read_links(t, 2 * step, at);
-        pick_points(coordinates, at, s.x);
-        s.f = pick(source, at);
+        gather_tuples(coordinates, links_at(t, 2 * step), LINK_FORMAT(t), SPACE, s.x);
+        s.f = gather_by(source, links_at(t, 2 * step), LINK_FORMAT(t), 1);
     }
     UNROLL for (int k = 0; k < SPACE; k++) s.x[k] -= centre[k];
     return s;
@@ -125,9 +126,7 @@ FUNCTION real read_cells(fan_tables t, int step, GLOBAL const scalar *values)
     if (NEAR(t, step))
         return near_cells(t, 2 * step + 1, values);
 #endif
-    i64 at[LANES];
-    read_links(t, 2 * step + 1, at);
-    return pick(values, at);
+    return gather_by(values, links_at(t, 2 * step + 1), LINK_FORMAT(t), 1);
 }
 
 typedef struct {
@@ -209,156 +208,3 @@ FUNCTION real walk_fans(fan_tables t, int steps, integer present, FAN_FIELDS, ST
         GLOBAL const u8 *RESTRICT places, GLOBAL const i32 *RESTRICT present, i64 rows
 #define FAN_ARGUMENTS                                                                              \
     coordinates, conductivity, source, stiffness, loads, slices, links, places, present, rows
-
-#if ON_GPU
-
-/* A macro, since Oclgrind cannot run a function with restrict parameters once it is inlined. */
-#define FAN_KERNEL(name, wide)                                                                     \
-    GROUP_KERNEL(name, SLICE, (FAN_PARAMETERS))                                                    \
-    {                                                                                              \
-        SHARED scalar stage[SLICE_ENTRIES];                                                        \
-        GLOBAL const fan_slice *slice = slices + group_id();                                       \
-        const i64 first = group_id() * SLICE;                                                      \
-        const int me = local_id();                                                                 \
-        if (first + me < rows)                                                                     \
-            loads[first + me] =                                                                    \
-                walk_fans(tables_at(links, places, wide, slice, me), slice->steps,                 \
-                          present[(i64)slice->pattern * SLICE + me], coordinates + first * SPACE,  \
-                          conductivity + slice->first_cell, source + first, stage);                \
-        group_barrier();                                                                           \
-        for (int k = me; k < slice[1].first_entry - slice->first_entry; k += SLICE)                \
-            stiffness[slice->first_entry + k] = stage[k];                                          \
-    }
-
-#else
-
-/* A store that does not read the line first. */
-FUNCTION void stream(scalar *to, real x)
-{
-#if LANES > 1 && SB_AVX512
-    SB_X86(movnt, 512)(to, x);
-#elif LANES > 1 && defined(__clang__)
-    __builtin_nontemporal_store(x, (real *)to);
-#elif LANES > 1 && defined(SB_X86)
-    SB_X86(movnt)(to, x);
-#else
-    store_all(to, x);
-#endif
-}
-
-/* The slice's entries from `at` on. Those before or after its own are of no use. */
-FUNCTION real entries_at(fan_tables t, i64 at, int steps, const real *kept)
-{
-#if LANES > 1 && SB_AVX512
-    if (steps <= 8) {
-        typedef char bytes __attribute__((vector_size(16), aligned(1), may_alias));
-        typedef short shorts __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
-        const integer from =
-            (integer)(t.wide ? SB_PICK(pmovzxwq512_mask, pmovzxwd512_mask)(
-                                   *(const shorts *)(t.places + 2 * at), (sb_signed){0}, SB_ALL)
-                             : SB_PICK(pmovzxbq512_mask, pmovzxbd512_mask)(
-                                   *(const bytes *)(t.places + at), (sb_signed){0}, SB_ALL));
-        real pairs[4];
-        UNROLL for (int k = 0; k < 4; k++) pairs[k] =
-            __builtin_shuffle(kept[2 * k], kept[2 * k + 1], from);
-        const mask odd = i_ne(from & i_splat(2 * LANES), i_splat(0));
-        return where(i_lt(from, i_splat(4 * LANES)), where(odd, pairs[1], pairs[0]),
-                     where(odd, pairs[3], pairs[2]));
-    }
-#endif
-    i64 from[LANES];
-    UNROLL for (int lane = 0; lane < LANES; lane++) from[lane] = place_of(t, at + lane);
-    return pick((const scalar *)kept, from);
-}
-
-#define AHEAD 16
-
-FUNCTION void fetch(const void *from, i64 bytes)
-{
-    for (i64 k = 0; k < bytes; k += 64)
-        __builtin_prefetch((const char *)from + k);
-}
-
-/* A slice's tables, and the fields beyond those of the slices before it. */
-FUNCTION void fetch_ahead(FAN_PARAMETERS, int wide, i64 index)
-{
-    const fan_slice *slice = slices + index;
-    if (slice->first_step != slice[-1].first_step) {
-        const fan_tables t = tables_at(links, places, wide, slice, 0);
-        fetch(t.links, 8 * 2 * SLICE * (wide ? 4 : 2));
-        fetch(t.places, 8 * SLICE * (wide ? 2 : 1));
-        __builtin_prefetch(present + (i64)slice->pattern * SLICE);
-    }
-    fetch(coordinates + (i64)slice->last_vertex * SPACE, SPACE * sizeof(real));
-    fetch(source + slice->last_vertex, sizeof(real));
-    fetch(conductivity + slice->last_cell, 2 * sizeof(real));
-    __builtin_prefetch(slice + AHEAD);
-}
-
-/* K is written in aligned vectors, from `head` on. The one at `done` is partly made. */
-typedef struct {
-    i64 head, done;
-    real partial;
-} writer;
-
-FUNCTION void assemble_slice(FAN_PARAMETERS, fan_tables t, i64 index, real *kept, writer *w)
-{
-    const fan_slice *slice = slices + index;
-    const i64 first = index * SLICE, entry = slice->first_entry;
-    const int steps = t.regular ? REGULAR_STEPS : slice->steps;
-    const real total =
-        walk_fans(t, steps, i_load(present + (i64)slice->pattern * SLICE, mask_if(1)),
-                  coordinates + first * SPACE, conductivity + slice->first_cell, source + first,
-                  (scalar *)kept);
-    if (t.regular || first + LANES <= rows)
-        stream(loads + first, total);
-    else
-        store(loads + first, total, first_lanes(rows - first));
-    w->partial = where(first_lanes(entry - w->done), w->partial,
-                       entries_at(t, w->done - entry, steps, kept));
-    const i64 whole = t.regular ? REGULAR_STEPS : (slice[1].first_entry - w->done) / LANES;
-    for (i64 k = 0; k < whole; k++) {
-        if (k > 0 || w->done >= w->head)
-            stream(stiffness + w->done, w->partial);
-        else
-            store(stiffness + w->done, w->partial, mask_not(first_lanes(w->head - w->done)));
-        w->done += LANES;
-        w->partial = entries_at(t, w->done - entry, steps, kept);
-    }
-}
-
-/* A tile is TILE slices. It shares only its first and last vector of K with other tiles. */
-FUNCTION void assemble_tile(FAN_PARAMETERS, int wide, i64 tile)
-{
-    const i64 slice_count = (rows + SLICE - 1) / SLICE, begin = tile * TILE;
-    const i64 end = begin + TILE < slice_count ? begin + TILE : slice_count;
-    const i64 head = slices[begin].first_entry;
-    writer w = {head, head / LANES * LANES, REAL(0)};
-    real kept[SLICE_ENTRIES / LANES];
-    UNROLL for (int step = 0; step < 8; step++) kept[step] = REAL(0);
-    for (i64 index = begin; index < end; index++) {
-        fan_tables t = tables_at(links, places, wide, slices + index, 0);
-        if (index + AHEAD < slice_count)
-            fetch_ahead(FAN_ARGUMENTS, wide, index + AHEAD);
-        if (t.near >= 0) {
-            assemble_slice(FAN_ARGUMENTS, t, index, kept, &w);
-        } else {
-            t.regular = 1;
-            assemble_slice(FAN_ARGUMENTS, t, index, kept, &w);
-        }
-    }
-    store(stiffness + w.done, w.partial,
-          first_lanes(slices[end].first_entry - w.done) & mask_not(first_lanes(head - w.done)));
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-}
-
-#define FAN_KERNEL(name, wide)                                                                     \
-    KERNEL(name, (FAN_PARAMETERS))                                                                 \
-    {                                                                                              \
-        assemble_tile(FAN_ARGUMENTS, wide, work_item());                                           \
-    }
-
-#endif
-
-FAN_KERNEL(narrow_fans, 0)
-FAN_KERNEL(wide_fans, 1)

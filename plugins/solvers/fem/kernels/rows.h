@@ -1,8 +1,14 @@
-/* row-owner on a GPU, for any element. A work item computes its row of each cell at its node, and
- * sums in shared memory. The group then writes its rows out together.
+/* row-owner on a GPU, for any element: a work item computes one row of K, and its load.
+ *
+ * It visits each cell at its node and computes just that row of the cell's matrix. Geometry is
+ * repeated for every node, but arithmetic is cheap beside memory, and no two work items add to one
+ * place. Rows are summed in a stage in shared memory, and the group writes them out in whole lines.
  *
  * A group is its first row and the start of its table. For each step, with the row fastest, that
- * has cell * NODES + i (or -1), and then WORDS words with the entries' places within the row. */
+ * has cell * NODES + i (or -1), and then WORDS words with the entries' places within the row.
+ *
+ * Needs GROUP, STAGE, LONG_ROWS, OFFSET_BITS, and what element.h does. */
+#include "element.h"
 
 #define PER_WORD (32 / OFFSET_BITS)
 #define WORDS ((NODES + PER_WORD - 1) / PER_WORD)

@@ -1,93 +1,157 @@
-/* row-owner on the CPU, for any element. A thread owns a range of the rows of each class of node
- * (vertices, edges, insides). It sweeps the cells that touch them, LANES at a time, and zeroes
- * rows just ahead of itself, so the matrix passes through the cache once.
+/* row-owner on the CPU, for any element on any mesh: K and F, with every value written once.
  *
- * A part is its first chunk of cells, its last plus 1, and the start and end of each range.
- * `offsets` has the place of each entry within its row, by chunk, row, lane and column. */
+ * Adding each cell's entries into K, as a serial loop does, cannot use vectors, because two lanes
+ * may hit one entry. It also reads and writes K more than once. So the flow is turned round. A
+ * thread takes its cells a block at a time, and goes through three stages that are all vectors:
+ *   1. Each lane computes the record of one cell: its matrix, once for each pair of nodes, and
+ * load.
+ *   2. Each lane gathers what the block gives to one entry of K, and adds what earlier blocks gave.
+ *   3. The rows that are now complete are gathered in order, and streamed to memory.
+ * Records and sums live in `values`, a workspace that stays in the cache. sweep.c has worked out
+ * every address from the connectivity, as a compiler allocates registers, so nothing is searched.
+ *
+ * `values` starts with two vectors of zeros, for lanes with nothing to add, and the block's records
+ * follow. A node's diagonal entry and its load come from the same cells, so they are twins: the
+ * load is always one vector after the entry, and one index serves both. For each block, `steps` has
+ *   the number of runs, and for each run of like sums {twins, carries, terms, vectors} and then the
+ *   place of each vector of sums; and the range of K and the range of F to write, for each class of
+ *   node (vertices, on edges, inside).
+ * `near` indexes records, and `far` anything in `values`. `nodes` has each cell's nodes, with the
+ * lane fastest, counted from the block's `bases`.
+ *
+ * Needs CLASSES, BLOCK_VECTORS, and what element.h does. */
+#include "../prelude/moves.h"
+#include "element.h"
 
-#define CLASSES (NODES == CORNERS ? 1 : NODES == EDGE_END ? 2 : 3)
-#define CLASS_OF(i) ((i) < CORNERS ? 0 : (i) < EDGE_END ? 1 : 2)
-#define LAST_OF(kind) (((kind) == 0 ? CORNERS : (kind) == 1 ? EDGE_END : NODES) - 1)
-#define ROWS_AHEAD (256 / NODES)
+/* Tables are read from memory this many bytes ahead of their use. */
+#define READ_AHEAD 2048
 
-/* The nodes of LANES cells. Where there are fewer, they repeat in `padded`. */
-FUNCTION const i32 *chunk_nodes(const i32 *nodes, int count, i32 *padded)
+typedef struct {
+    i64 first_block, end_block, steps, near, far, values;
+} sweep_part;
+
+typedef struct {
+    const i32 *steps;
+    const u16 *near;
+    const u8 *far;
+} sweep_tables;
+
+FUNCTION void write_record(const scalar *coordinates, real conductivity, const scalar *source,
+                           const i32 *bases, const u8 *nodes, int format, real *RESTRICT record)
 {
-    if (count == LANES)
-        return nodes;
-    for (int k = 0; k < LANES * NODES; k++)
-        padded[k] = nodes[k % (count * NODES)];
-    return padded;
-}
-
-FUNCTION cell_shape chunk_shape(const scalar *coordinates, const scalar *conductivity,
-                                const i32 *nodes, int count)
-{
-    real x[CORNERS * SPACE];
-    UNROLL for (int j = 0; j < CORNERS; j++)
+    real x[CORNERS * SPACE], f[NODES];
+    UNROLL for (int j = 0; j < NODES; j++)
     {
-        i64 at[LANES];
-        UNROLL for (int lane = 0; lane < LANES; lane++) at[lane] = nodes[lane * NODES + j];
-        pick_points(coordinates, at, x + j * SPACE);
+        const u8 *table = nodes + j * LANES * INDEX_BYTES(format);
+        f[j] = gather_by(source + bases[j], table, format, 1);
+        if (j < CORNERS)
+            gather_tuples(coordinates + (i64)bases[j] * SPACE, table, format, SPACE, x + j * SPACE);
     }
-    return shape_of(x, load(conductivity, first_lanes(count)));
+    const cell_shape shape = shape_of(x, conductivity);
+    OVER_ROWS for (int i = 0; i < NODES; i++)
+    {
+        *record++ = stiffness_entry(&shape, i, i);
+        *record++ = load_entry(&shape, f, i);
+        OVER_ROWS for (int j = i + 1; j < NODES; j++) *record++ = stiffness_entry(&shape, i, j);
+    }
 }
 
-KERNEL(sweep, (FIELDS, const i32 *RESTRICT cells, const i32 *RESTRICT row_starts,
-               const i32 *RESTRICT parts, const OFFSET *RESTRICT offsets, i64 cell_count))
+FUNCTION void write_records(const scalar *coordinates, const scalar *conductivity,
+                            const scalar *source, const i32 *bases, const u8 *nodes, int format,
+                            i64 block, i64 cell_count, real *RESTRICT record)
 {
-    const i32 *part = parts + 8 * work_item(), *begins = part + 2, *ends = part + 5;
-    i32 zeroed[3] = {begins[0], begins[1], begins[2]};
-    for (i64 chunk = part[0]; chunk < part[1]; chunk++) {
-        const i64 first = chunk * LANES;
-        const int count = cell_count - first < LANES ? cell_count - first : LANES;
-        i32 padded[LANES * NODES];
-        const i32 *nodes = chunk_nodes(cells + first * NODES, count, padded);
-
-        UNROLL for (int kind = 0; kind < CLASSES; kind++)
-        {
-            i32 highest = 0;
-            UNROLL for (int lane = 0; lane < LANES; lane++)
-            {
-                const i32 node = nodes[lane * NODES + LAST_OF(kind)];
-                highest = node > highest ? node : highest;
-            }
-            const i32 from = zeroed[kind];
-            if (highest < from || from == ends[kind])
-                continue;
-            const i32 to = highest < ends[kind] - ROWS_AHEAD ? highest + ROWS_AHEAD : ends[kind];
-            __builtin_memset(stiffness + row_starts[from], 0,
-                             (row_starts[to] - row_starts[from]) * sizeof(scalar));
-            __builtin_memset(loads + from, 0, (to - from) * sizeof(scalar));
-            zeroed[kind] = to;
-        }
-
-        real f[NODES];
-        OVER_ROWS for (int j = 0; j < NODES; j++)
-        {
-            i64 at[LANES];
-            UNROLL for (int lane = 0; lane < LANES; lane++) at[lane] = nodes[lane * NODES + j];
-            f[j] = pick(source, at);
-        }
-        const cell_shape shape = chunk_shape(coordinates, conductivity + first, nodes, count);
-
-        const OFFSET *offset = offsets + first * ENTRIES;
-        OVER_ROWS for (int i = 0; i < NODES; i++)
-        {
-            real values[NODES + 1];
-            UNROLL for (int j = 0; j < NODES; j++) values[j] = stiffness_entry(&shape, i, j);
-            values[NODES] = load_entry(&shape, f, i);
-            const u32 begin = begins[CLASS_OF(i)], owned = ends[CLASS_OF(i)] - begin;
-            NO_UNROLL for (int lane = 0; lane < count; lane++)
-            {
-                const u32 node = nodes[lane * NODES + i];
-                if (node - begin >= owned)
-                    continue;
-                scalar *row = stiffness + row_starts[node];
-                UNROLL for (int j = 0; j < NODES; j++)
-                    row[offset[(i * LANES + lane) * NODES + j]] += LANE(values[j], lane);
-                loads[node] += LANE(values[NODES], lane);
-            }
-        }
+    const i64 first = block * BLOCK_VECTORS * LANES, cell_bytes = NODES * INDEX_BYTES(format);
+    for (i64 cell = first; cell < first + BLOCK_VECTORS * LANES && cell < cell_count;
+         cell += LANES, record += RECORD) {
+        UNROLL for (int k = 0; k < LANES * cell_bytes; k += 64)
+            prefetch(nodes + cell * cell_bytes + READ_AHEAD + k);
+        prefetch((const u8 *)(conductivity + cell) + READ_AHEAD);
+        write_record(coordinates, load(conductivity + cell, first_lanes(cell_count - cell)), source,
+                     bases + block * NODES, nodes + cell * cell_bytes, format, record);
     }
+}
+
+FUNCTION const u8 *next_far(sweep_tables *t, int format)
+{
+    const u8 *table = t->far;
+    t->far += LANES * INDEX_BYTES(format);
+    prefetch(table + READ_AHEAD);
+    return table;
+}
+
+FUNCTION void add_run(sweep_tables *t, int format, int twins, int carries, int terms, int vectors,
+                      scalar *values)
+{
+    for (int v = 0; v < vectors; v++) {
+        real entry = REAL(0), twin = REAL(0);
+        if (carries) {
+            const u8 *table = next_far(t, format);
+            entry = gather_by(values, table, format, 1);
+            if (twins)
+                twin = gather_by(values + LANES, table, format, 1);
+        }
+        prefetch((const u8 *)t->steps + READ_AHEAD / 4);
+        for (int term = 0; term < terms; term++, t->near += LANES) {
+            prefetch((const u8 *)t->near + READ_AHEAD);
+            entry += gather_by(values, t->near, INDEX_U16, 1);
+            if (twins)
+                twin += gather_by(values + LANES, t->near, INDEX_U16, 1);
+        }
+        scalar *to = values + *t->steps++;
+        store_all(to, entry);
+        if (twins)
+            store_all(to + LANES, twin);
+    }
+}
+
+/* Only the ends of a thread's range share a vector with another's. */
+FUNCTION void write_range(sweep_tables *t, int format, const scalar *values, scalar *out)
+{
+    const i64 from = *t->steps++, to = *t->steps++;
+    for (i64 at = from / LANES * LANES; at < to; at += LANES) {
+        const real x = gather_by(values, next_far(t, format), format, 1);
+        if (at >= from && at + LANES <= to)
+            stream(out + at, x);
+        else
+            store(out + at, x, first_lanes(to - at) & mask_not(first_lanes(from - at)));
+    }
+}
+
+FUNCTION void finish_block(sweep_tables *t, int format, scalar *values, scalar *stiffness,
+                           scalar *loads)
+{
+    for (int runs = *t->steps++; runs > 0; runs--) {
+        const i32 *run = t->steps;
+        t->steps += 4;
+        if (run[0])
+            add_run(t, format, 1, run[1], run[2], run[3], values);
+        else
+            add_run(t, format, 0, run[1], run[2], run[3], values);
+    }
+    NO_UNROLL for (int range = 0; range < 2 * CLASSES; range++)
+        write_range(t, format, values, range < CLASSES ? stiffness : loads);
+}
+
+KERNEL(sweep, (FIELDS, const sweep_part *parts, const i32 *bases, const u8 *nodes, const i32 *steps,
+               const u16 *near, const u8 *far, scalar *workspace, i32 wide_nodes, i32 wide_far,
+               i64 cell_count))
+{
+    const sweep_part *part = parts + work_item();
+    sweep_tables t = {steps + part->steps, near + part->near, far + part->far * (wide_far ? 4 : 2)};
+    scalar *values = workspace + part->values;
+    real *records = (real *)values + 2;
+    records[-2] = records[-1] = REAL(0);
+    for (i64 block = part->first_block; block < part->end_block; block++) {
+        if (wide_nodes)
+            write_records(coordinates, conductivity, source, bases, nodes, INDEX_I32, block,
+                          cell_count, records);
+        else
+            write_records(coordinates, conductivity, source, bases, nodes, INDEX_U16, block,
+                          cell_count, records);
+        if (wide_far)
+            finish_block(&t, INDEX_I32, values, stiffness, loads);
+        else
+            finish_block(&t, INDEX_U16, values, stiffness, loads);
+    }
+    end_streams();
 }
