@@ -66,7 +66,7 @@ CONSTRAINTS = {"i1": "b", "i16": "h", "i32": "r", "float": "f", "double": "d"}
 REWRITES = [
     (r"addrspacecast (?=ptr addrspace\(5\) |ptr \S+ to ptr addrspace\(5\))", "bitcast "),
     (r",? addrspace\(5\)", ""),
-    (r'"=v,0"', '"=r,0"'),
+    (r'"(?:;[^"]*)?", "=v,0"', '"", "=r,0"'),  # Empty assembly, which pins a value in place.
     (r"amdgpu_kernel", "ptx_kernel"),
     (r'(?m)^(?:target |@llvm\.compiler\.used|  fence ).*| syncscope\("[^"]*"\)', ""),
     (r' "target-(?:cpu|features)"="[^"]*"', ""),
