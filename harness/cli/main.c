@@ -14,6 +14,7 @@ extern const sb_command sb_compare_command;
 extern const sb_command sb_merge_command;
 extern const sb_command sb_report_command;
 extern const sb_command sb_reproduce_command;
+extern const sb_command sb_headline_command;
 extern const sb_command sb_worker_command;
 
 static const sb_command *const commands[] = {
@@ -26,6 +27,7 @@ static const sb_command *const commands[] = {
     &sb_merge_command,
     &sb_report_command,
     &sb_reproduce_command,
+    &sb_headline_command,
     &sb_worker_command,
     /* The end. */
     NULL,

@@ -5,6 +5,7 @@ cli_sources = files(
   'emit.c',
   'figure-cases.c',
   'flags.c',
+  'headline.c',
   'list.c',
   'main.c',
   'merge.c',
