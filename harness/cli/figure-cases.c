@@ -29,7 +29,19 @@ sb_status sb_cast_find(char *const *labels, sb_cast *found, sb_error *err)
     return SB_OK;
 }
 
-static void expand_backends(sb_selection *row, const sb_cast *present)
+/* A plugin's file may lie beside the figure, or where its path leads from here. */
+static void add_backend(GStrvBuilder *names, const char *name, const sb_figure *figure,
+                        const sb_cast *present)
+{
+    g_autofree char *beside = g_build_filename(figure->folder, name, NULL);
+    const bool file = strchr(name, '.') != NULL;
+    const char *found = file && g_file_test(beside, G_FILE_TEST_IS_REGULAR) ? beside : name;
+    if (file && present->labels != NULL && !sb_roster_has(present->plugins, found))
+        sb_notice("%s: leaving out %s, which --backend does not name", figure->name, name);
+    g_strv_builder_add(names, found);
+}
+
+static void expand_backends(sb_selection *row, const sb_figure *figure, const sb_cast *present)
 {
     if (row->backends == NULL)
         return;
@@ -40,7 +52,7 @@ static void expand_backends(sb_selection *row, const sb_cast *present)
                                  : strcmp(name, "gpu") == 0 ? present->gpu
                                                             : NULL;
         if (group == NULL)
-            g_strv_builder_add(names, name);
+            add_backend(names, name, figure, present);
         for (guint j = 0; group != NULL && j < group->len; j++)
             g_strv_builder_add(names, group->pdata[j]);
     }
@@ -66,11 +78,11 @@ static GStrv backends_for(const GPtrArray *rows, const sb_cast *present)
 {
     g_autoptr(GStrvBuilder) used = g_strv_builder_new();
     for (guint i = 0; present->labels[i] != NULL; i++) {
-        const char *name = ((const sb_plugin *)present->plugins->pdata[i])->name;
+        const sb_plugin *plugin = present->plugins->pdata[i];
         bool wanted = false;
         for (guint j = 0; j < rows->len && !wanted; j++) {
             GStrv backends = ((const sb_selection *)rows->pdata[j])->backends;
-            wanted = backends == NULL || g_strv_contains((const char *const *)backends, name);
+            wanted = backends == NULL || sb_roster_listed(plugin, backends);
         }
         if (wanted)
             g_strv_builder_add(used, present->labels[i]);
@@ -83,7 +95,7 @@ sb_status sb_figure_cases_read(const sb_figure *figure, const sb_cast *present,
 {
     SB_TRY(read_cases(figure, present->gpu->len > 0, &cases->rows, err));
     for (guint i = 0; i < cases->rows->len; i++)
-        expand_backends(cases->rows->pdata[i], present);
+        expand_backends(cases->rows->pdata[i], figure, present);
     if (present->labels != NULL)
         cases->backends = backends_for(cases->rows, present);
     return SB_OK;

@@ -79,14 +79,16 @@ static void warn_if_unknown(planner *self, GPtrArray *applied, const char *noun,
 }
 
 /* Unlike a flag, a suite may be meant for backends that this machine lacks, so it only warns. */
-static void warn_of_idle_words(planner *self, const sb_selection *row)
+static void warn_of_idle_words(planner *self, const sb_selection *row, GHashTable *missed)
 {
     const sb_selection *flags = &self->spec->flags;
     bool served = row->backends == NULL;
-    for (guint i = 0; i < self->plan->plugins->len; i++)
-        served = served || holds(row->backends, ((sb_plugin *)self->plan->plugins->pdata[i])->name);
-    if (!served && flags->backends == NULL)
-        sb_notice("a row of the suite is for %s, which is not installed", row->backends[0]);
+    for (char **name = row->backends; name != NULL && *name != NULL; name++) {
+        const bool present = sb_roster_has(self->plan->plugins, *name);
+        served = served || present;
+        if (!present && flags->backends == NULL && g_hash_table_add(missed, *name))
+            sb_notice("a row of the suite is for %s, which is not installed", *name);
+    }
     for (size_t i = 0; served && !flags->methods && row->methods && row->methods[i]; i++)
         if (strcmp(row->methods[i], "all") != 0 && strcmp(row->methods[i], "default") != 0)
             warn_if_unknown(self, self->methods, "method", row->methods[i]);
@@ -145,8 +147,9 @@ sb_status sb_planner_check(planner *self, sb_error *err)
 {
     const sb_plan_spec *spec = self->spec;
     SB_TRY(check_flags_applied(self, err));
+    g_autoptr(GHashTable) missed = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; spec->flags.what == NULL && spec->rows != NULL && i < spec->rows->len; i++)
-        warn_of_idle_words(self, spec->rows->pdata[i]);
+        warn_of_idle_words(self, spec->rows->pdata[i], missed);
     SB_TRY(dismiss_idle_backends(self->plan, err));
     for (guint i = 0; i < self->plan->groups->len; i++)
         SB_TRY(check_memory(self->plan->groups->pdata[i], err));

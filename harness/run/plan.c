@@ -139,7 +139,7 @@ static sb_status add_rivals(planner *self, const sb_selection *row, const sb_axe
     for (guint i = 0; i < self->plan->plugins->len; i++) {
         sb_plugin *plugin = self->plan->plugins->pdata[i];
         if (sb_plugin_method(plugin, family, NULL) == NULL ||
-            (row->backends != NULL && !holds(row->backends, plugin->name)))
+            (row->backends != NULL && !sb_roster_listed(plugin, row->backends)))
             continue;
         if (row->backends == NULL && !plugin->named && sb_roster_on_request(plugin->path))
             continue;
@@ -292,7 +292,8 @@ static sb_status load_backends(planner *self, sb_error *err)
     SB_TRY(sb_roster_choose(self->spec->flags.backends, &self->plan->plugins, err));
     const GPtrArray *plugins = self->plan->plugins, *rows = self->spec->rows;
     for (guint i = 0; self->spec->flags.backends == NULL && rows != NULL && i < rows->len; i++)
-        sb_roster_invite(self->plan->plugins, ((const sb_selection *)rows->pdata[i])->backends);
+        SB_TRY(sb_roster_invite(self->plan->plugins,
+                                ((const sb_selection *)rows->pdata[i])->backends, err));
     if (self->spec->in_process && (self->spec->flags.backends == NULL || plugins->len != 1))
         return sb_fail(err, SB_ERR_INPUT, "--in-process needs exactly one --backend");
     for (guint i = 0; i < plugins->len; i++) {

@@ -94,12 +94,35 @@ sb_status sb_roster_choose(char *const *labels, GPtrArray **plugins, sb_error *e
     return SB_OK;
 }
 
-void sb_roster_invite(GPtrArray *plugins, char *const *names)
+bool sb_roster_listed(const sb_plugin *plugin, char *const *names)
+{
+    for (size_t i = 0; names != NULL && names[i] != NULL; i++) {
+        g_autofree char *path =
+            is_file_name(names[i]) ? g_canonicalize_filename(names[i], NULL) : NULL;
+        if (strcmp(plugin->name, names[i]) == 0 || g_strcmp0(plugin->path, path) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool sb_roster_has(const GPtrArray *plugins, const char *name)
+{
+    for (guint i = 0; i < plugins->len; i++)
+        if (sb_roster_listed(plugins->pdata[i], (char *[]){(char *)name, NULL}))
+            return true;
+    return false;
+}
+
+sb_status sb_roster_invite(GPtrArray *plugins, char *const *names, sb_error *err)
 {
     g_autoptr(GPtrArray) installed = names != NULL ? sb_roster_installed() : NULL;
     for (size_t i = 0; installed != NULL && names[i] != NULL; i++) {
-        const sb_plugin *guest = find(installed, names[i]);
-        if (guest != NULL && find(plugins, names[i]) == NULL)
-            g_ptr_array_add(plugins, sb_plugin_new(guest->path, ""));
+        if (sb_roster_has(plugins, names[i]) ||
+            !(is_file_name(names[i]) || find(installed, names[i]) != NULL))
+            continue;
+        SB_TRY(resolve(installed, names[i], plugins, err));
+        /* A suite may be meant for other machines too, so it demands no backend. */
+        ((sb_plugin *)plugins->pdata[plugins->len - 1])->named = false;
     }
+    return SB_OK;
 }

@@ -14,7 +14,12 @@ GPtrArray *sb_roster_installed(void);
 /* The backends written as NAME, PATH.so or PATH.py, each with an optional :DEVICE; with none, all
  * but those on request. */
 sb_status sb_roster_choose(char *const *labels, GPtrArray **plugins, sb_error *err);
-/* Adds the installed backends of these names, if they are absent. `names` may be NULL. */
-void sb_roster_invite(GPtrArray *plugins, char *const *names);
+/* Adds the backends of these names or paths, if they are absent. A name that is not installed is
+ * passed over, but a missing file is an error. `names` may be NULL. */
+sb_status sb_roster_invite(GPtrArray *plugins, char *const *names, sb_error *err);
+
+/* Whether one of `names` (may be NULL) is the backend's name or its path. */
+bool sb_roster_listed(const sb_plugin *plugin, char *const *names);
+bool sb_roster_has(const GPtrArray *plugins, const char *name);
 
 #endif
