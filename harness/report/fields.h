@@ -1,7 +1,19 @@
-/* What figures and reports can say about a case, by name. docs/reports.md lists the fields.
+/* What figures and reports can say about a case, by name. docs/reports.md lists the main fields.
+ * The others are:
  *
- * A case that is not trusted has no times here, and one that is not ranked has no speed-up, so no
- * figure can show a fast wrong answer as a right one. */
+ *   item_lo_s, item_hi_s, speedup_lo, speedup_hi, ratio_lo, ratio_hi   the ends of intervals
+ *   if_bound, if_loose    "(bound)" and "(looser accuracy)", or nothing
+ *   tuning                the options threads, lanes and stepper
+ *   folder                that of the case's run
+ *   equal_error, errors   whether the baseline's time is at this case's error; that, or both errors
+ *   sweep.work            the problem and its options, less the tolerances
+ *   sweep.curve           the backend and method, and whether its steps are fixed
+ *   sweep.time_s          the time of any case with a measured error, however coarse
+ *
+ * Any other name is a metric, as if it began with "metric.".
+ *
+ * A case that is not trusted has no other time here, and one that is not ranked has no speed-up, so
+ * no figure can show a fast wrong answer as a right one. */
 #ifndef SB_REPORT_FIELDS_H
 #define SB_REPORT_FIELDS_H
 
