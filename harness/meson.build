@@ -30,6 +30,6 @@ subdir('cli')
 harness_includes = include_directories('.')
 harness = declare_dependency(
   link_with: static_library('harness', harness_sources,
-    c_args: strict, dependencies: harness_deps, include_directories: harness_includes),
+    c_args: strict + '-fno-math-errno', dependencies: harness_deps, include_directories: harness_includes),
   dependencies: harness_deps,
   include_directories: harness_includes)

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 struct sb_options {
-    GHashTable *values;
+    GHashTable *values, *swept;
     GPtrArray *asked;
 };
 
@@ -11,6 +11,7 @@ sb_options *sb_options_new(void)
 {
     sb_options *options = g_new(sb_options, 1);
     options->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    options->swept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     options->asked = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     return options;
 }
@@ -20,6 +21,7 @@ void sb_options_free(sb_options *options)
     if (options == NULL)
         return;
     g_hash_table_unref(options->values);
+    g_hash_table_unref(options->swept);
     g_ptr_array_unref(options->asked);
     g_free(options);
 }
@@ -27,6 +29,16 @@ void sb_options_free(sb_options *options)
 void sb_options_set(sb_options *options, const char *key, const char *value)
 {
     g_hash_table_insert(options->values, g_strdup(key), g_strdup(value));
+}
+
+void sb_options_mark_swept(sb_options *options, const char *key)
+{
+    g_hash_table_add(options->swept, g_strdup(key));
+}
+
+bool sb_options_swept(const sb_options *options, const char *key)
+{
+    return g_hash_table_contains(options->swept, key);
 }
 
 const char *sb_options_get(sb_options *options, const char *key)

@@ -13,6 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_options, sb_options_free)
 
 void sb_options_set(sb_options *options, const char *key, const char *value);
 
+/* A key is swept if the run gives it other values too. */
+void sb_options_mark_swept(sb_options *options, const char *key);
+bool sb_options_swept(const sb_options *options, const char *key);
+
 /* The value, or NULL if the user gave none. */
 const char *sb_options_get(sb_options *options, const char *key);
 

@@ -29,8 +29,8 @@ static inline double power(double a, double exponent)
     X(DIV, a / b)                                                                                  \
     X(POW, pow(a, b))                                                                              \
     X(ATAN2, atan2(a, b))                                                                          \
-    X(MIN, fmin(a, b))                                                                             \
-    X(MAX, fmax(a, b))                                                                             \
+    X(MIN, a <= b || isnan(b) ? a : b)                                                             \
+    X(MAX, a >= b || isnan(b) ? a : b)                                                             \
     X(LT, a < b)                                                                                   \
     X(LE, a <= b)                                                                                  \
     X(EQ, a == b)                                                                                  \
@@ -48,12 +48,13 @@ static inline double power(double a, double exponent)
     X(ATAN, atan(a))                                                                               \
     X(TANH, tanh(a))                                                                               \
     X(ABS, fabs(a))                                                                                \
+    X(FLOOR, floor(a))                                                                             \
     X(KINK, 0)                                                                                     \
     X(WHERE, a != 0 ? b : c)
 
 static inline double apply(const sb_node *node, double a, double b, double c)
 {
-    switch (node->op) {
+    switch ((int)node->op) {
 #define X(name, expression)                                                                        \
     case SB_OP_##name:                                                                             \
         return expression;
@@ -69,10 +70,11 @@ double sb_node_apply(const sb_node *node, double a, double b, double c)
     return apply(node, a, b, c);
 }
 
-static void apply_block(const sb_node *node, size_t count, const double *first,
-                        const double *second, const double *third, double *restrict result)
+SB_WIDE_VECTORS static void apply_block(const sb_node *node, size_t count, const double *first,
+                                        const double *second, const double *third,
+                                        double *restrict result)
 {
-    switch (node->op) {
+    switch ((int)node->op) {
 #define X(name, expression)                                                                        \
     case SB_OP_##name:                                                                             \
         for (size_t k = 0; k < count; k++) {                                                       \
@@ -177,7 +179,7 @@ typedef struct bounded {
 /* An operation's own error in units of the roundoff: twice the ulps that OpenCL C allows. */
 static double own_error(const sb_node *node)
 {
-    static const double units[SB_OP_WHERE + 1] = {
+    static const double units[SB_OP_FLOOR + 1] = {
         [SB_OP_CONST] = 1,  [SB_OP_ADD] = 1,   [SB_OP_SUB] = 1,   [SB_OP_MUL] = 1,
         [SB_OP_GATE] = 1,   [SB_OP_SQR] = 1,   [SB_OP_DIV] = 5,   [SB_OP_SQRT] = 6,
         [SB_OP_EXP] = 6,    [SB_OP_EXPM1] = 6, [SB_OP_LOG] = 6,   [SB_OP_SIN] = 8,
@@ -198,7 +200,9 @@ static double inherited_error(const sb_node *node, double w, bounded a, bounded 
 {
     double u = a.value;
     double v = b.value;
-    switch (node->op) {
+    switch ((int)node->op) {
+    case SB_OP_FLOOR:
+        return floor(u + a.bound) - floor(u - a.bound);
     case SB_OP_MUL:
     case SB_OP_GATE:
         return spread(v, a.bound) + (u == 0 ? 0 : spread(u, b.bound));

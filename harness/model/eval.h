@@ -5,6 +5,14 @@
 
 #include "model/graph.h"
 
+/* Before a function whose loops gain from wider vectors than every x86-64 processor has. Each copy
+ * gives the same digits, since the harness is built without fused operations. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define SB_WIDE_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define SB_WIDE_VECTORS
+#endif
+
 /* It keeps its own copy of the graph and a workspace, so each thread needs its own. */
 typedef struct sb_evaluator sb_evaluator;
 

@@ -7,6 +7,10 @@
 
 enum { SB_GRAPH_MAX_NODES = 2000000 };
 
+/* The largest whole number that is not above operand a. No plugin knows it, so only a trace that
+ * asks for it has it, and its family takes it out again. */
+#define SB_OP_FLOOR ((sb_op)(SB_OP_WHERE + 1))
+
 /* Frees a graph made by a function of this folder. */
 void sb_graph_free(sb_graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_graph, sb_graph_free)

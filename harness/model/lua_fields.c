@@ -112,6 +112,7 @@ typedef struct reading {
     const double *p;
     const char *const *keys;
     void *result;
+    size_t required; /* Of the keys. */
 } reading;
 
 static void read_keys(lua_State *lua, void *data)
@@ -273,8 +274,9 @@ static void record_entry(lua_State *lua, const reading *job, int position, doubl
         luaL_error(lua, "%s[%d] has %s", job->field, position, unknown.message);
     }
     for (size_t k = 0; job->keys[k] != NULL; k++) {
-        lua_getfield(lua, 2, job->keys[k]);
-        if (!sb_lua_number(lua, -1, &values[k]))
+        values[k] = 0;
+        const bool left_out = lua_getfield(lua, 2, job->keys[k]) == LUA_TNIL && k >= job->required;
+        if (!left_out && !sb_lua_number(lua, -1, &values[k]))
             luaL_error(lua, "%s[%d].%s must be a number, not %s", job->field, position,
                        job->keys[k], sb_lua_describe(lua, -1));
         lua_pop(lua, 1);
@@ -296,36 +298,73 @@ static void read_records(lua_State *lua, void *job)
     read_list(lua, job, g_strv_length((char **)((const reading *)job)->keys), record_entry);
 }
 
+static void read_sparse_numbers(lua_State *lua, void *data)
+{
+    const reading *job = data;
+    const GArray *values = job->result;
+    if (!push_data(lua, job))
+        return;
+    if (!lua_istable(lua, 1))
+        luaL_error(lua, "%s must be a table such as { [1] = 0.5 }, not %s", job->field,
+                   sb_lua_describe(lua, 1));
+    memset(values->data, 0, values->len * sizeof(double));
+    for (lua_pushnil(lua); lua_next(lua, 1); lua_pop(lua, 1)) {
+        const lua_Integer key = lua_isinteger(lua, 2) ? lua_tointeger(lua, 2) : 0;
+        if (key < 1 || key > values->len)
+            luaL_error(lua, "%s has the key '%s', and its keys must be from 1 to %d", job->field,
+                       luaL_tolstring(lua, 2, NULL), (int)values->len);
+        if (!sb_lua_number(lua, 3, &g_array_index(values, double, key - 1)))
+            luaL_error(lua, "%s[%I] must be a number, not %s", job->field, key,
+                       sb_lua_describe(lua, 3));
+    }
+}
+
 sb_status sb_script_number(sb_script *script, const char *field, const double *p, double *value,
                            sb_error *err)
 {
-    return sb_lua_protect(script, field, read_number, &(reading){field, p, NULL, value}, err);
+    return sb_lua_protect(script, field, read_number, &(reading){field, p, NULL, value, 0}, err);
 }
 
 sb_status sb_script_boolean(sb_script *script, const char *field, bool *value, sb_error *err)
 {
-    return sb_lua_protect(script, field, read_boolean, &(reading){field, NULL, NULL, value}, err);
+    return sb_lua_protect(script, field, read_boolean, &(reading){field, NULL, NULL, value, 0},
+                          err);
 }
 
 sb_status sb_script_string(sb_script *script, const char *field, const char **value, sb_error *err)
 {
-    return sb_lua_protect(script, field, read_string, &(reading){field, NULL, NULL, value}, err);
+    return sb_lua_protect(script, field, read_string, &(reading){field, NULL, NULL, value, 0}, err);
 }
 
 sb_status sb_script_numbers(sb_script *script, const char *field, const double *p, GArray *values,
                             sb_error *err)
 {
-    return sb_lua_protect(script, field, read_numbers, &(reading){field, p, NULL, values}, err);
+    return sb_lua_protect(script, field, read_numbers, &(reading){field, p, NULL, values, 0}, err);
 }
 
 sb_status sb_script_pairs(sb_script *script, const char *field, const double *p, GArray *values,
                           sb_error *err)
 {
-    return sb_lua_protect(script, field, read_pairs, &(reading){field, p, NULL, values}, err);
+    return sb_lua_protect(script, field, read_pairs, &(reading){field, p, NULL, values, 0}, err);
 }
 
 sb_status sb_script_records(sb_script *script, const char *field, const double *p,
                             const char *const *keys, GArray *values, sb_error *err)
 {
-    return sb_lua_protect(script, field, read_records, &(reading){field, p, keys, values}, err);
+    return sb_script_loose_records(script, field, p, keys, SIZE_MAX, values, err);
+}
+
+sb_status sb_script_loose_records(sb_script *script, const char *field, const double *p,
+                                  const char *const *keys, size_t required, GArray *values,
+                                  sb_error *err)
+{
+    return sb_lua_protect(script, field, read_records, &(reading){field, p, keys, values, required},
+                          err);
+}
+
+sb_status sb_script_sparse_numbers(sb_script *script, const char *field, const double *p,
+                                   GArray *values, sb_error *err)
+{
+    return sb_lua_protect(script, field, read_sparse_numbers, &(reading){field, p, NULL, values, 0},
+                          err);
 }

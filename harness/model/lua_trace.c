@@ -186,8 +186,10 @@ sb_status sb_script_trace(sb_script *script, const char *field, const sb_signatu
 
     g_hash_table_remove_all(script->unused);
     script->plain = false;
+    script->floors = signature->floors;
     sb_status status = sb_lua_protect(script, field, call_field, &job, err);
     script->plain = true;
+    script->floors = false;
     SB_TRY(status);
     SB_TRY(check_comparisons(script, err));
 

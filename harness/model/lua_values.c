@@ -257,6 +257,69 @@ static int call_const(lua_State *lua)
     return push_constant(lua, nearest, lo, hi);
 }
 
+/* ---- Whole numbers ---- */
+
+typedef enum rounding { FLOOR, CEILING, QUOTIENT, REMAINDER, SIGNED_REMAINDER } rounding;
+
+static uint32_t build_floor(sb_builder *builder, uint32_t a)
+{
+    return sb_build_unary(builder, SB_OP_FLOOR, a);
+}
+
+static uint32_t build_remainder(sb_builder *builder, uint32_t a, uint32_t b)
+{
+    uint32_t whole = build_floor(builder, sb_build_binary(builder, SB_OP_DIV, a, b));
+    return sb_build_binary(builder, SB_OP_SUB, a, sb_build_binary(builder, SB_OP_MUL, b, whole));
+}
+
+static uint32_t build_rounding(sb_builder *builder, rounding kind, uint32_t a, uint32_t b)
+{
+    if (kind == FLOOR)
+        return build_floor(builder, a);
+    if (kind == CEILING)
+        return sb_build_binary(builder, SB_OP_SUB, SB_ZERO_NODE,
+                               build_floor(builder, sb_build_unary(builder, SB_OP_NEG, a)));
+    if (kind == QUOTIENT)
+        return build_floor(builder, sb_build_binary(builder, SB_OP_DIV, a, b));
+    if (kind == REMAINDER)
+        return build_remainder(builder, a, b);
+    uint32_t size = build_remainder(builder, sb_build_unary(builder, SB_OP_ABS, a),
+                                    sb_build_unary(builder, SB_OP_ABS, b));
+    return sb_build_where(builder, sb_build_binary(builder, SB_OP_LT, a, SB_ZERO_NODE),
+                          sb_build_unary(builder, SB_OP_NEG, size), size);
+}
+
+static bool is_traced(lua_State *lua, int index)
+{
+    value held;
+    return read_value(lua, index, &held) && held.kind == TRACED;
+}
+
+/* Upvalues: the rounding, and the function that serves where nothing is to be traced. */
+static int call_rounding(lua_State *lua)
+{
+    sb_script *script = sb_lua_script(lua);
+    if (!script->floors || !(is_traced(lua, 1) || is_traced(lua, 2))) {
+        lua_pushvalue(lua, lua_upvalueindex(2));
+        lua_insert(lua, 1);
+        lua_call(lua, lua_gettop(lua) - 1, 1);
+        return 1;
+    }
+    rounding kind = (rounding)lua_tointeger(lua, lua_upvalueindex(1));
+    uint32_t a = node_of(lua, check_operand(lua, 1));
+    uint32_t b = kind >= QUOTIENT ? node_of(lua, check_operand(lua, 2)) : a;
+    return push_value(lua, (value){TRACED, build_rounding(script->builder, kind, a, b), 0});
+}
+
+/* Wraps a function of the table on the stack. */
+static void trace_rounding(lua_State *lua, const char *name, rounding kind)
+{
+    lua_pushinteger(lua, kind);
+    lua_getfield(lua, -2, name);
+    lua_pushcclosure(lua, call_rounding, 2);
+    lua_setfield(lua, -2, name);
+}
+
 /* ---- What only constants can do ---- */
 
 /* Replaces the constants among the arguments by numbers, and refuses traced values. */
@@ -377,12 +440,23 @@ void sb_lua_open_values(lua_State *lua)
                                              "acos",  "deg",  "rad",  "tointeger"};
     luaL_newmetatable(lua, VALUE_TYPE);
     bind(lua, operators, SB_COUNT(operators));
+    trace_rounding(lua, "__idiv", QUOTIENT);
+    trace_rounding(lua, "__mod", REMAINDER);
     lua_pushboolean(lua, false);
     lua_setfield(lua, -2, "__metatable");
     lua_pop(lua, 1);
 
     for (size_t i = 0; i < SB_COUNT(plain_math); i++)
         accept_constants(lua, "math", plain_math[i]);
+    lua_getglobal(lua, "math");
+    trace_rounding(lua, "floor", FLOOR);
+    trace_rounding(lua, "ceil", CEILING);
+    trace_rounding(lua, "fmod", SIGNED_REMAINDER);
+    lua_getfield(lua, -1, "floor");
+    lua_setglobal(lua, "floor");
+    lua_getfield(lua, -1, "ceil");
+    lua_setglobal(lua, "ceil");
+    lua_pop(lua, 1);
     accept_constants(lua, "string", "format");
     accept_constants(lua, LUA_GNAME, "tonumber");
 

@@ -10,6 +10,7 @@ harness_sources += files(
   'lua_trace.c',
   'lua_values.c',
   'parameters.c',
+  'ranges.c',
   'reverse.c',
   'script.c',
 )

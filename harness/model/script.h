@@ -74,6 +74,14 @@ sb_status sb_script_pairs(sb_script *script, const char *field, const double *p,
 sb_status sb_script_records(sb_script *script, const char *field, const double *p,
                             const char *const *keys, GArray *values, sb_error *err);
 
+/* The same, but only the first `required` keys must be there, and the others are 0 if not. */
+sb_status sb_script_loose_records(sb_script *script, const char *field, const double *p,
+                                  const char *const *keys, size_t required, GArray *values,
+                                  sb_error *err);
+/* { 5, [3] = 7 }: a table whose keys are among 1 to values->len. The rest become 0. */
+sb_status sb_script_sparse_numbers(sb_script *script, const char *field, const double *p,
+                                   GArray *values, sb_error *err);
+
 /* ---- Tracing ---- */
 
 #define SB_SCALAR UINT32_MAX
@@ -88,6 +96,7 @@ typedef struct sb_signature {
     sb_argument arguments[4]; /* Up to the first with no name; p follows them. */
     uint32_t results;         /* The length of the list that it returns, or SB_SCALAR. */
     const double *start;      /* Typical values of the arguments, flattened; or NULL. */
+    bool floors;              /* floor, ceil, fmod, // and % are traced, through SB_OP_FLOOR. */
 } sb_signature;
 
 /* The graph of a function field, or of a field that holds what the function would return. Its

@@ -92,6 +92,8 @@ sb_options *sb_axes_combination(const sb_axes *axes, size_t index)
         GStrv values = axes->values->pdata[i];
         size_t count = g_strv_length(values);
         sb_options_set(options, axes->keys->pdata[i], values[index % count]);
+        if (count > 1)
+            sb_options_mark_swept(options, axes->keys->pdata[i]);
         index /= count;
     }
     return options;

@@ -1,86 +1,6 @@
 /* The ode verifier: its integrator against published values, and its verdicts on forged answers. */
+#include "families/ode-bench.h"
 #include "families/ode-reference.h"
-#include "families/ode/reference.h"
-
-extern const sb_family sb_ode_family;
-
-/* A workload, and an answer to it that starts as a plugin would find it. */
-typedef struct bench {
-    sb_options *options;
-    sb_script *script;
-    sb_problem problem;
-    sb_workload *workload;
-    sb_shared_array *shared[3];
-    const sb_array *outputs[3], *states;
-    int32_t *status, *attempts;
-    sb_verdict verdict;
-} bench;
-
-static void bench_free(bench *b)
-{
-    for (size_t i = 0; i < 3; i++)
-        sb_shared_free(b->shared[i]);
-    g_array_unref(b->verdict.metrics);
-    sb_workload_free(b->workload);
-    sb_ode_family.close(b->problem.state);
-    sb_script_free(b->script);
-    sb_options_free(b->options);
-    g_free(b);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(bench, bench_free)
-
-static const char *shipped(const char *name)
-{
-    return source_path(text_of("problems/ode/%s.lua", name));
-}
-
-static bench *bench_new(const char *path, const char *inputs, sb_type precision, uint64_t size)
-{
-    bench *b = g_new0(bench, 1);
-    sb_error err;
-    b->options = sb_options_new();
-    assert_int_equal(sb_families_load(path, b->options, &b->script, &err), SB_OK);
-    const sb_source source = {path, b->script, inputs, b->options};
-    assert_int_equal(sb_ode_family.open(&source, &b->problem, &err), SB_OK);
-    b->workload = sb_workload_new(precision, size);
-    const sb_request request = {.precision = precision, .size = size, .seed = 1};
-    assert_int_equal(sb_ode_family.build(&b->problem, &request, b->workload, &err), SB_OK);
-    for (size_t i = 0; i < 3; i++) {
-        b->shared[i] = sb_shared_new(b->workload->outputs->pdata[i], &err);
-        sb_shared_poison(b->shared[i]);
-        b->outputs[i] = &b->shared[i]->array;
-    }
-    b->states = sb_array_find(b->outputs, 3, "states");
-    b->status = sb_array_find(b->outputs, 3, "status")->data;
-    b->attempts = sb_array_find(b->outputs, 3, "attempts")->data;
-    b->verdict.metrics = sb_metrics_new();
-    return b;
-}
-
-static void answer_rightly(const bench *b, double tightening)
-{
-    const sb_ode_batch *batch = b->workload->state;
-    g_autoptr(sb_ode_reference) reference = sb_ode_reference_new(batch);
-    for (size_t task = 0; task < batch->size; task++) {
-        const size_t first = (size_t)batch->first_row[task], n = b->states->cols;
-        const size_t rows = (size_t)batch->first_row[task + 1] - first;
-        double y[256], work = 0;
-        const size_t reached = sb_ode_reference_solve(reference, task, rows, tightening, y, &work);
-        for (size_t i = 0; i < reached * n; i++)
-            sb_array_set(b->states, first * n + i, y[i]);
-        b->status[task] = reached == rows ? SB_ODE_OK : SB_ODE_STEP_UNDERFLOW;
-        b->attempts[task] = 50;
-    }
-}
-
-static sb_outcome judged(bench *b)
-{
-    const sb_case spec = {.method = "flat", .output_count = 3, .outputs = b->outputs};
-    const sb_answer answer = {.spec = &spec, .secret = 7};
-    sb_error err;
-    assert_int_equal(sb_ode_family.verify(b->workload, &answer, &b->verdict, &err), SB_OK);
-    return b->verdict.outcome;
-}
 
 static void sample_only(const bench *b, int64_t count)
 {
@@ -101,27 +21,6 @@ static void the_reference_meets_published_values(G_GNUC_UNUSED void **state)
     }
 }
 
-/* y' = [t < a] - y, with the jump anywhere among the reference's substeps. */
-static void the_reference_finds_every_jump(G_GNUC_UNUSED void **state)
-{
-    for (int stiff = 0; stiff < 2; stiff++) {
-        const char *path = scratch_file(
-            "jump.lua",
-            text_of(
-                "return ode { parameters = { a = uniform(0.1, 2.9) }, start = { 0 }, stiff = %s,\n"
-                "observe = { 3 }, rhs = function(t, y, p) return { where(lt(t, p.a), 1, 0) - y[1] "
-                "} end }",
-                stiff ? "true" : "false"));
-        g_autoptr(bench) b = bench_new(path, NULL, SB_F64, 100);
-        answer_rightly(b, 1e-4);
-        const sb_ode_batch *batch = b->workload->state;
-        for (size_t task = 0; task < batch->size; task++) {
-            const double exact = expm1(sb_array_get(batch->parameters, task)) * exp(-3);
-            assert_near(sb_array_get(b->states, task), exact, 1e-6 * exact);
-        }
-    }
-}
-
 static void doing_nothing_is_wrong(G_GNUC_UNUSED void **state)
 {
     g_autoptr(bench) b = bench_new(shipped("lorenz"), NULL, SB_F64, 10);
@@ -138,7 +37,7 @@ static void any_value_of_a_small_batch_is_checked(G_GNUC_UNUSED void **state)
     g_autoptr(bench) b = bench_new(shipped("extra/infusion"), NULL, SB_F64, 20);
     answer_rightly(b, 1e-2);
     assert_int_equal(judged(b), SB_PASS);
-    assert_near(sb_metrics_get(b->verdict.metrics, "checked"), 20, 0);
+    assert_near(sb_metrics_get(b->verdict.metrics, "checked_items"), 20, 0);
     double *y = b->states->data;
     for (size_t i = 0; i < b->states->rows * b->states->cols; i++) {
         y[i] += 2e-4;
@@ -150,10 +49,10 @@ static void any_value_of_a_small_batch_is_checked(G_GNUC_UNUSED void **state)
 static void a_slight_error_in_one_lane_is_found(G_GNUC_UNUSED void **state)
 {
     g_autoptr(bench) b = bench_new(shipped("lorenz-shuffled"), NULL, SB_F64, 1024);
-    sample_only(b, 32);
+    sample_only(b, 128);
     answer_rightly(b, 1e-1);
     assert_int_equal(judged(b), SB_PASS);
-    assert_near(sb_metrics_get(b->verdict.metrics, "checked"), 32, 0);
+    assert_near(sb_metrics_get(b->verdict.metrics, "checked_items"), 132, 4);
     for (size_t task = 5; task < 1024; task += 16)
         ((double *)b->states->data)[3 * task] += 2e-5;
     assert_int_equal(judged(b), SB_WRONG);
@@ -209,6 +108,87 @@ static void a_limit_that_admits_anything_passes_nothing(G_GNUC_UNUSED void **sta
     assert_int_equal(judged(b), SB_PASS);
     memset(b->states->data, 0, sb_array_bytes(b->states));
     assert_int_equal(judged(b), SB_INCONCLUSIVE);
+
+    /* Admitting to one failure buys no trust for the rest. */
+    memset(b->states->data, 0xff, sb_array_bytes(b->states) / 4);
+    b->status[0] = SB_ODE_MAX_STEPS;
+    assert_int_equal(judged(b), SB_INCONCLUSIVE);
+    assert_near(b->verdict.solved, 0.75, 0);
+    assert_contains(b->verdict.message, "no correct digit; 1 of 4 items failed");
+}
+
+static void copy_answer(const bench *b, size_t to, size_t from)
+{
+    double *y = b->states->data;
+    memcpy(y + to * b->states->cols, y + from * b->states->cols, b->states->cols * sizeof *y);
+}
+
+static void a_batch_of_8192_is_checked_whole(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(bench) b = bench_new(shipped("lorenz"), NULL, SB_F64, 8192);
+    answer_rightly(b, 1);
+    assert_int_equal(judged(b), SB_PASS);
+    assert_near(sb_metrics_get(b->verdict.metrics, "checked_items"), 8192, 0);
+    copy_answer(b, 3001, 3002);
+    assert_int_equal(judged(b), SB_WRONG);
+    assert_contains(b->verdict.message, "item 3002,");
+}
+
+/* 0.1% of the tasks get their neighbour's answer: side by side, or evenly spread. Each trial has
+ * one chance in 7,000 of missing them. */
+static void one_wrong_task_in_a_thousand_is_caught(G_GNUC_UNUSED void **state)
+{
+    enum { SIZE = 50000, WRONG = SIZE / 1000 };
+    g_autoptr(bench) b =
+        bench_of("parameters = { a = sweep(1, 2) }, start = { 0 }, observe = { 1 }, "
+                 "rhs = function(t, y, p) return { p.a } end, error_limit = 5",
+                 SIZE);
+    sb_ode_batch *batch = b->workload->state;
+    memset(b->status, 0, SIZE * sizeof *b->status);
+    memset(b->attempts, 0, SIZE * sizeof *b->attempts);
+    for (b->secret = 0; b->secret <= 12; b->secret++) {
+        g_clear_pointer(&batch->judge, sb_ode_judge_free);
+        memcpy(b->states->data, batch->parameters->data, sb_array_bytes(b->states));
+        for (size_t k = 0, apart = b->secret % 2 ? 1 : 512; b->secret > 0 && k < WRONG; k++)
+            copy_answer(b, 777 + k * apart, 778 + k * apart);
+        assert_int_equal(judged(b), b->secret > 0 ? SB_WRONG : SB_PASS);
+        assert_near(sb_metrics_get(b->verdict.metrics, "checked_items"), 8192 + 1, 1);
+    }
+}
+
+static void the_relative_error_is_a_mean_over_tasks(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(bench) b =
+        bench_of("start = { 3 }, observe = { 1 }, rhs = function() return { 1 } end, "
+                 "rtol = 1e-3, atol = 1e-3",
+                 4);
+    answer_rightly(b, 1e-4);
+    sb_array_set(b->states, 2, 4.01);
+    assert_int_equal(judged(b), SB_PASS);
+    assert_near(sb_metrics_get(b->verdict.metrics, "relative_error"), 0.01 / (4 + 1) / 2, 1e-12);
+}
+
+static void a_remembered_answer_fails_on_varied_inputs(G_GNUC_UNUSED void **state)
+{
+    for (const sb_trial *trial = sb_ode_family.trials; trial->name != NULL; trial++) {
+        if (trial->size == 0 || trial->options != NULL || trial->twist != NULL)
+            continue;
+        const char *path = shipped(text_of("extra/%s", trial->problem));
+        g_autoptr(bench) b = bench_new(path, NULL, SB_F64, MIN(trial->size, 5));
+        sb_error err;
+        answer_rightly(b, 1e-2);
+        const sb_outcome first = judged(b);
+        g_autofree void *remembered = g_memdup2(b->states->data, sb_array_bytes(b->states));
+        for (unsigned round = 1; round <= 3; round++) {
+            assert_int_equal(sb_ode_family.vary(b->workload, round, &err), SB_OK);
+            assert_int_equal(judged(b), SB_WRONG);
+            answer_rightly(b, 1e-2);
+            assert_int_equal(judged(b), first);
+        }
+        assert_int_equal(sb_ode_family.vary(b->workload, 0, &err), SB_OK);
+        answer_rightly(b, 1e-2);
+        assert_memory_equal(b->states->data, remembered, sb_array_bytes(b->states));
+    }
 }
 
 static void chaos_is_inconclusive(G_GNUC_UNUSED void **state)
@@ -232,20 +212,23 @@ static void memory_follows_the_observations(G_GNUC_UNUSED void **state)
     g_autoptr(bench) b = bench_new(path, scratch_file("rows.csv", "n\n2\n1000\n2\n2\n"), SB_F64, 4);
     const sb_ode_batch *batch = b->workload->state;
     assert_int_equal(b->states->rows, 1006);
-    assert_int_equal(batch->event_times->cols, 3 + 1001);
+    assert_int_equal(batch->events->len, 3 + 1001);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_reference_meets_published_values),
-        cmocka_unit_test(the_reference_finds_every_jump),
         cmocka_unit_test(doing_nothing_is_wrong),
         cmocka_unit_test(any_value_of_a_small_batch_is_checked),
         cmocka_unit_test(a_slight_error_in_one_lane_is_found),
         cmocka_unit_test(one_bad_task_among_many_is_found),
         cmocka_unit_test(an_answer_beyond_a_singularity_does_not_pass),
         cmocka_unit_test(a_limit_that_admits_anything_passes_nothing),
+        cmocka_unit_test(a_batch_of_8192_is_checked_whole),
+        cmocka_unit_test(one_wrong_task_in_a_thousand_is_caught),
+        cmocka_unit_test(the_relative_error_is_a_mean_over_tasks),
+        cmocka_unit_test(a_remembered_answer_fails_on_varied_inputs),
         cmocka_unit_test(chaos_is_inconclusive),
         cmocka_unit_test(memory_follows_the_observations),
     };

@@ -11,12 +11,12 @@ enum { SPARE_POINTS = 16 };
 static void sample_slopes(const sb_ode_batch *batch, size_t points, size_t stride, double *rows)
 {
     const sb_ode_model *model = batch->model;
-    g_autoptr(sb_evaluator) rhs = sb_evaluator_new(model->rhs);
-    g_autofree double *in = g_new(double, model->rhs->input_count);
-    double slope[SB_ODE_MOST_STATES];
+    g_autoptr(sb_evaluator) rhs = sb_evaluator_new(batch->rhs);
+    g_autofree double *in = g_new(double, batch->rhs->input_count);
+    double slope[SB_ODE_MOST_STATES + SB_ODE_MOST_HELD];
     for (size_t k = 0; k < points; k++) {
         sb_ode_arguments(batch, k * batch->size / points, in);
-        for (size_t j = 0; j <= model->states; j++)
+        for (size_t j = 0; j <= batch->start->rows; j++)
             in[j] = sb_random_unit(0, j, k);
         sb_evaluate(rhs, in, slope);
         double largest = 0;
@@ -77,20 +77,20 @@ double sb_ode_drift(const sb_ode_batch *batch, const double *weights, const sb_a
     double expected = 0, worst = 0;
     for (size_t j = 0; j < n; j++)
         expected += weights[j] * sb_array_get(batch->start, j * batch->size + task);
-    size_t at = (size_t)batch->first_row[task] * n;
-    for (size_t event = (size_t)batch->first_event[task]; rows > 0; event++) {
-        const int32_t action = batch->event_actions[event];
-        if (action >= 0) {
-            expected += weights[action] * sb_array_get(batch->event_amounts, event);
+    size_t at = (size_t)batch->first_row[task] * states->cols;
+    for (const sb_ode_event *event = sb_ode_events(batch, task); rows > 0; event++) {
+        if (event->action >= 0) {
+            expected += (size_t)event->action < n ? weights[event->action] * event->amount : 0;
             continue;
         }
         double sum = 0, tolerance = 0;
         for (size_t j = 0; j < n; j++) {
-            const double term = weights[j] * sb_array_get(states, at++);
+            const double term = weights[j] * sb_array_get(states, at + j);
             sum += term;
             tolerance += batch->atol * fabs(weights[j]) + batch->rtol * fabs(term);
         }
         worst = fmax(worst, fabs(sum - expected) / tolerance);
+        at += states->cols;
         rows--;
     }
     return worst;

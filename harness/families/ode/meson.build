@@ -1,2 +1,4 @@
-harness_sources += files('build.c', 'conserved.c', 'family.c', 'metrics.c', 'open.c',
-                         'reference.c', 'schedule.c', 'verify.c')
+harness_sources += files(
+  'agenda.c', 'build.c', 'conserved.c', 'extrapolation.c', 'family.c', 'first-step.c', 'graphs.c',
+  'lanes-lu.c', 'metrics.c', 'open.c', 'reference.c', 'schedule.c', 'screen.c', 'subjects.c',
+  'switches.c', 'verify.c')

@@ -1,228 +1,287 @@
-/* Extrapolation of the linearly implicit midpoint rule (Bader and Deuflhard, 1983). With no
- * Jacobian it is Gragg's explicit rule. Its smoothing step samples the end of the interval, so the
- * error estimate sees a jump in the right-hand side wherever that lies. */
 #include "families/ode/reference.h"
 
-#include "model/eval.h"
+#include "families/ode/extrapolation.h"
+#include "families/ode/graphs.h"
+#include "model/ranges.h"
 
 #include <float.h>
 #include <math.h>
+#include <stdatomic.h>
 
-enum { COLUMNS = 6, MOST = SB_ODE_MOST_STATES, SPARE_STEPS = 100000 };
+enum { SPARE_STEPS = 100000, TASKS_FOR_A_THREAD = 2 * SB_ODE_MOST_LANES };
 
-static const int explicit_counts[COLUMNS] = {2, 4, 6, 8, 10, 12};
-static const int implicit_counts[COLUMNS] = {2, 6, 10, 14, 22, 34};
+/* The share of the backends' tolerance that a step may leave in doubt. */
+static const double UNSEEN_SHARE = 0.02;
 
-struct sb_ode_reference {
+/* What the threads share. */
+typedef struct queue {
     const sb_ode_batch *batch;
-    size_t n;
-    bool stiff, may_jump;
-    sb_evaluator *rhs, *jacobian;
-    double *in; /* The right-hand side's arguments. */
-    double *derivatives, *lu;
-    size_t pivots[MOST];
-    double t, h, y[MOST], slope[MOST];
-    double table[COLUMNS][MOST]; /* Changes of y, which keep digits that y itself would lose. */
-    double rtol, atol, steps_left, step_work;
-};
+    sb_ode_solution *const *solutions;
+    size_t count;
+    double rtol, atol;
+    atomic_size_t next;
+    atomic_bool abandoned;
+} queue;
 
-sb_ode_reference *sb_ode_reference_new(const sb_ode_batch *batch)
+typedef struct lane {
+    sb_ode_solution *solution;
+    const sb_ode_event *event; /* The next. */
+    double h, end;             /* The step proposed, and where the attempt ends. */
+    double fence, fenced_h;    /* Until the end of a step that the bounds refused, the longest. */
+    double hiding_end;         /* The end of the last such step that hid something large, */
+    double hidden_length;      /* and the shortest step that was taken within any of those. */
+    int64_t attempts, refused; /* In all, and by the bounds. */
+} lane;
+
+typedef struct solver {
+    queue *from;
+    const sb_ode_batch *batch;
+    size_t n, inputs, count; /* `count` lanes are at work. */
+    sb_ode_extrapolation *step;
+    lane lanes[SB_ODE_MOST_LANES];
+    sb_ranges *ranges; /* NULL for a polynomial model, which can hide nothing. */
+    sb_span *spans;
+    double *scratch;
+} solver;
+
+sb_ode_solution *sb_ode_solution_new(const sb_ode_batch *batch, size_t task, size_t rows)
 {
-    const sb_ode_model *model = batch->model;
-    sb_ode_reference *self = g_new0(sb_ode_reference, 1);
-    const size_t n = self->n = model->states;
-    self->batch = batch;
-    self->stiff = model->stiff;
-    self->rhs = sb_evaluator_new(model->rhs);
-    self->in = g_new(double, model->rhs->input_count);
-    const double evaluation = 20 + model->rhs->node_count + 4 * (double)n;
-    self->step_work = 43 * evaluation;
-    if (self->stiff) {
-        for (uint32_t i = 0; i < model->rhs->node_count; i++)
-            self->may_jump |=
-                model->rhs->nodes[i].op == SB_OP_WHERE || model->rhs->nodes[i].op == SB_OP_ATAN2;
-        self->jacobian = sb_evaluator_new(model->jacobian);
-        self->derivatives = g_new(double, (n + 1) * n);
-        self->lu = g_new(double, n *n);
-        self->step_work = 89 * (evaluation + (double)(n * n)) + 2 * (double)(n * n * n);
-    }
-    return self;
+    sb_ode_solution *solution =
+        g_try_malloc(sizeof *solution + rows * batch->model->states * sizeof(double));
+    if (solution != NULL)
+        *solution = (sb_ode_solution){.task = task, .wanted = rows, .hidden_time = (double)NAN};
+    return solution;
 }
 
-void sb_ode_reference_free(sb_ode_reference *reference)
+/* Argument 0 is the time, and the states follow. */
+static double *argument(const solver *self, size_t l, size_t index)
 {
-    if (reference == NULL)
-        return;
-    sb_evaluator_free(reference->rhs);
-    sb_evaluator_free(reference->jacobian);
-    g_free(reference->in);
-    g_free(reference->derivatives);
-    g_free(reference->lu);
-    g_free(reference);
+    return &self->step->arguments[index * self->step->stride + l];
 }
 
-/* Of I - h J, with partial pivoting. */
-static void factorise(sb_ode_reference *self, double h)
+static bool halt(const solver *self, size_t l, sb_ode_halt why)
 {
-    const size_t n = self->n;
-    double *a = self->lu;
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j < n; j++)
-            a[i * n + j] = (i == j) - h * self->derivatives[i * (n + 1) + 1 + j];
-    for (size_t k = 0; k < n; k++) {
-        size_t pivot = k;
-        for (size_t i = k + 1; i < n; i++)
-            if (fabs(a[i * n + k]) > fabs(a[pivot * n + k]))
-                pivot = i;
-        self->pivots[k] = pivot;
-        for (size_t j = k; j < n; j++) {
-            const double old = a[k * n + j];
-            a[k * n + j] = a[pivot * n + j];
-            a[pivot * n + j] = old;
-        }
-        for (size_t i = k + 1; i < n; i++) {
-            const double multiplier = a[i * n + k] /= a[k * n + k];
-            for (size_t j = k + 1; multiplier != 0 && j < n; j++)
-                a[i * n + j] -= multiplier * a[k * n + j];
-        }
-    }
+    sb_ode_solution *solution = self->lanes[l].solution;
+    solution->halt = why;
+    solution->time = *argument(self, l, 0);
+    if (why == SB_ODE_OUT_OF_STEPS || why == SB_ODE_UNBOUNDED)
+        self->from->abandoned = true;
+    return false;
 }
 
-static void substitute(const sb_ode_reference *self, double *x)
+/* Goes through the events that are due. False if the task has ended. */
+static bool pass_events(solver *self, size_t l)
 {
-    const size_t n = self->stiff ? self->n : 0;
-    for (size_t k = 0; k < n; k++) {
-        const double chosen = x[self->pivots[k]];
-        x[self->pivots[k]] = x[k];
-        x[k] = chosen;
-        for (size_t i = k + 1; i < n; i++)
-            x[i] -= self->lu[i * n + k] * chosen;
+    lane *own = &self->lanes[l];
+    sb_ode_solution *solution = own->solution;
+    for (; solution->reached < solution->wanted; own->event++) {
+        if (own->event->time > *argument(self, l, 0))
+            return self->from->abandoned ? halt(self, l, SB_ODE_ABANDONED) : true;
+        if (own->event->action >= 0) {
+            *argument(self, l, 1 + (size_t)own->event->action) += own->event->amount;
+            continue;
+        }
+        for (size_t j = 0; j < self->n; j++)
+            solution->states[solution->reached * self->n + j] = *argument(self, l, 1 + j);
+        solution->reached++;
     }
-    for (size_t i = n; i-- > 0;) {
-        for (size_t j = i + 1; j < n; j++)
-            x[i] -= self->lu[i * n + j] * x[j];
-        x[i] /= self->lu[i * n + i];
-    }
+    return halt(self, l, SB_ODE_FINISHED);
 }
 
-/* The change of y over `length`, in `count` substeps. */
-static void midpoint(sb_ode_reference *self, double length, int count, double *change)
+/* Gives a lane the next task that has a step to take. False if there is none. */
+static bool take_task(solver *self, size_t l)
 {
-    const size_t n = self->n;
-    const double h = length / count;
-    double delta[MOST], x[MOST];
-    if (self->stiff)
-        factorise(self, h);
-    for (size_t j = 0; j < n; j++) {
-        change[j] = 0;
-        delta[j] = h * (self->slope[j] + (self->stiff ? h * self->derivatives[j * (n + 1)] : 0));
-    }
-    substitute(self, delta);
-    for (int k = 1; k <= count; k++) {
-        self->in[0] = self->t + length * k / count;
-        for (size_t j = 0; j < n; j++) {
-            change[j] += delta[j];
-            self->in[1 + j] = self->y[j] + change[j];
-        }
-        sb_evaluate(self->rhs, self->in, x);
-        for (size_t j = 0; j < n; j++)
-            x[j] = h * x[j] - delta[j];
-        substitute(self, x);
-        for (size_t j = 0; j < n; j++) {
-            if (k < count)
-                delta[j] += 2 * x[j];
-            else
-                change[j] += x[j];
+    for (size_t next = 0; (next = self->from->next++) < self->from->count;) {
+        sb_ode_solution *solution = self->from->solutions[next];
+        lane *own = &self->lanes[l];
+        *own = (lane){.solution = solution,
+                      .event = sb_ode_events(self->batch, solution->task),
+                      .hidden_length = HUGE_VAL};
+        sb_ode_arguments(self->batch, solution->task, self->scratch);
+        for (size_t i = 0; i < self->inputs; i++)
+            *argument(self, l, i) = self->scratch[i];
+        if (pass_events(self, l)) {
+            own->h = 1e-3 * own->event->time;
+            return true;
         }
     }
+    return false;
 }
 
-/* Leaves the extrapolated change in table[0], and returns its error over the tolerance. That is
- * judged by the whole gain of the last column, which errs on the safe side. */
-static double extrapolate(sb_ode_reference *self, double length)
+/* A jump in the right-hand side is located as well as the time can be written. */
+static double shortest_step(double t)
 {
-    const int *counts = self->stiff ? implicit_counts : explicit_counts;
-    const size_t n = self->n;
-    double before[MOST];
-    self->in[0] = self->t;
-    memcpy(self->in + 1, self->y, n * sizeof(double));
-    sb_evaluate(self->rhs, self->in, self->slope);
-    if (self->stiff)
-        sb_evaluate(self->jacobian, self->in, self->derivatives);
-    for (int k = 0; k < COLUMNS; k++) {
-        memcpy(before, self->table[0], n * sizeof(double));
-        midpoint(self, length, counts[k], self->table[k]);
-        for (int i = k; i-- > 0;) {
-            const double ratio = (double)counts[k] / counts[i], weight = 1 / (ratio * ratio - 1);
-            for (size_t j = 0; j < n; j++)
-                self->table[i][j] =
-                    self->table[i + 1][j] + weight * (self->table[i + 1][j] - self->table[i][j]);
-        }
-    }
+    return MAX(4 * DBL_EPSILON * t, DBL_MIN);
+}
+
+static void plan_step(solver *self, size_t l)
+{
+    lane *own = &self->lanes[l];
+    const double t = *argument(self, l, 0), stop = own->event->time;
+    const double h = MAX(own->h, shortest_step(t));
+    own->end = 1.01 * h >= stop - t ? stop : t + h;
+    self->step->length[l] = own->end - t;
+}
+
+static double size_of(const solver *self, size_t l, size_t j)
+{
+    const double y = *argument(self, l, 1 + j),
+                 after = y + self->step->change[j * self->step->stride + l];
+    return MAX(fabs(y), fabs(after));
+}
+
+/* The backends'. */
+static double tolerance(const solver *self, size_t l, size_t j)
+{
+    return self->batch->atol + self->batch->rtol * size_of(self, l, j);
+}
+
+/* The estimated error, over the reference's tolerance. */
+static double seen_error(const solver *self, size_t l)
+{
     double worst = 0;
-    for (size_t j = 0; j < n; j++) {
-        const double size = fmax(fabs(self->y[j]), fabs(self->y[j] + self->table[0][j]));
-        const double error = fabs(self->table[0][j] - before[j]) / (self->atol + self->rtol * size);
-        worst = isnan(error) ? HUGE_VAL : fmax(worst, error);
+    for (size_t j = 0; j < self->n; j++) {
+        const double error = self->step->error[j * self->step->stride + l] /
+                             (self->from->atol + self->from->rtol * size_of(self, l, j));
+        worst = isnan(error) ? HUGE_VAL : MAX(worst, error);
     }
     return worst;
 }
 
-static bool advance(sb_ode_reference *self, double stop, double *work)
+/* What the step could have missed, over the backends' tolerance. */
+static double unseen_error(const solver *self, size_t l)
 {
-    while (self->t < stop) {
-        if (--self->steps_left < 0)
-            return false;
-        /* A jump in the right-hand side is located as well as the time can be written. */
-        const double shortest = fmax(4 * DBL_EPSILON * self->t, DBL_MIN);
-        const bool forced = self->h <= shortest;
-        self->h = fmax(self->h, shortest);
-        const double end = 1.01 * self->h >= stop - self->t ? stop : self->t + self->h;
-        const double length = end - self->t;
-        /* The implicit counts all agree on a jump a quarter of the way along, so look twice. */
-        const double doubt = self->may_jump ? extrapolate(self, 0.8 * length) : 0;
-        const double error = fmax(doubt, extrapolate(self, length));
-        const double next = length * CLAMP(0.8 * pow(error, -1.0 / (2 * COLUMNS - 1)), 0.2, 5);
-        *work += self->step_work;
-        if (error > 1 && !forced) {
-            self->h = next;
-            continue;
-        }
-        if (error * self->rtol > self->batch->rtol)
-            return false;
-        self->h = end == stop ? fmax(self->h, next) : forced ? 2 * shortest : next;
-        self->t = end;
-        for (size_t j = 0; j < self->n; j++)
-            self->y[j] += self->table[0][j];
+    const sb_ode_extrapolation *step = self->step;
+    sb_span *in = self->spans, *slopes = in + self->inputs;
+    in[0] = sb_span_along(*argument(self, l, 0), self->lanes[l].end, 0);
+    for (size_t j = 0; j + 1 < self->inputs; j++) {
+        const double value = *argument(self, l, 1 + j);
+        const size_t at = j * step->stride + l;
+        in[1 + j] = j < self->n ? sb_span_along(value, value + step->change[at], step->detour[at])
+                                : sb_span_along(value, value, 0);
     }
+    sb_ranges_evaluate(self->ranges, in, slopes);
+    double worst = 0;
+    for (size_t j = 0; j < self->n; j++) {
+        const double error = step->length[l] * slopes[j].doubt / tolerance(self, l, j);
+        worst = isnan(error) ? HUGE_VAL : MAX(worst, error);
+    }
+    return worst;
+}
+
+/* Bounds may be infinite on however short a step, as those of sin(t) / t are at 0. Such a place is
+ * crossed by a step that takes no time to speak of, and changes nothing. */
+static bool is_negligible(const solver *self, size_t l)
+{
+    for (size_t j = 0; j < self->n; j++)
+        if (fabs(self->step->change[j * self->step->stride + l]) >
+            UNSEEN_SHARE * tolerance(self, l, j))
+            return false;
+    return self->step->length[l] <= 16 * DBL_EPSILON * self->lanes[l].event->time;
+}
+
+static bool bounds_refuse(solver *self, size_t l)
+{
+    lane *own = &self->lanes[l];
+    const double length = self->step->length[l], unseen = unseen_error(self, l);
+    if (unseen <= UNSEEN_SHARE || (isinf(unseen) && is_negligible(self, l)))
+        return false;
+    if (unseen > self->batch->model->error_limit)
+        own->hiding_end = own->end;
+    own->fence = own->end;
+    own->refused++;
+    own->h = own->fenced_h = length / 4;
     return true;
 }
 
-size_t sb_ode_reference_solve(sb_ode_reference *reference, size_t task, size_t rows,
-                              double tightening, double *states, double *work)
+/* Accepts the step, or proposes a shorter one. False if the task has ended. */
+static bool judge_step(solver *self, size_t l)
 {
-    sb_ode_reference *self = reference;
-    const sb_ode_batch *batch = self->batch;
-    const size_t n = self->n;
-    self->rtol = fmax(tightening * batch->rtol, 1e-14);
-    self->atol = batch->atol * fmin(1, self->rtol / batch->rtol);
-    self->steps_left = 2 * batch->model->max_steps + SPARE_STEPS;
-    self->t = self->h = 0;
-    sb_ode_arguments(batch, task, self->in);
-    memcpy(self->y, self->in + 1, n * sizeof(double));
-
-    size_t row = 0;
-    for (size_t event = (size_t)batch->first_event[task]; row < rows; event++) {
-        const double stop = sb_array_get(batch->event_times, event);
-        const int32_t action = batch->event_actions[event];
-        if (self->h == 0)
-            self->h = 1e-4 * stop;
-        if (action == SB_ODE_END || !advance(self, stop, work))
-            break;
-        if (action == SB_ODE_OBSERVE)
-            memcpy(states + n * row++, self->y, n * sizeof(double));
-        else
-            self->y[action] += sb_array_get(batch->event_amounts, event);
+    lane *own = &self->lanes[l];
+    if ((double)++own->attempts > 2 * self->batch->model->max_steps + SPARE_STEPS)
+        return halt(self, l,
+                    own->refused > own->attempts / 8 ? SB_ODE_UNBOUNDED : SB_ODE_OUT_OF_STEPS);
+    const double length = self->step->length[l], error = seen_error(self, l);
+    const double shortest = shortest_step(*argument(self, l, 0));
+    const double factor = 0.8 * pow(error, -1.0 / SB_ODE_ERROR_ORDER);
+    const bool forced = own->h <= shortest;
+    if (forced && error * self->from->rtol > self->batch->rtol)
+        return halt(self, l, SB_ODE_SINGULAR);
+    if (!forced && error > 1) {
+        own->h = length * MAX(factor, 0.1);
+        return true;
     }
-    return row;
+    if (!forced && self->ranges != NULL && bounds_refuse(self, l))
+        return true;
+
+    if (own->end <= own->hiding_end && length < own->hidden_length) {
+        own->hidden_length = length;
+        own->solution->hidden_time = own->end;
+    }
+    const double longest = own->end < own->fence ? own->fenced_h : HUGE_VAL;
+    const double next = forced ? 2 * shortest : MIN(length * MIN(factor, 5), longest);
+    own->h = own->end == own->event->time ? MAX(own->h, next) : next;
+    *argument(self, l, 0) = own->end;
+    for (size_t j = 0; j < self->n; j++)
+        *argument(self, l, 1 + j) += self->step->change[j * self->step->stride + l];
+    return pass_events(self, l);
+}
+
+/* The lanes at work stay the first ones. */
+static void close_lane(solver *self, size_t l)
+{
+    const size_t last = --self->count;
+    self->lanes[l] = self->lanes[last];
+    for (size_t i = 0; i < self->inputs; i++)
+        *argument(self, l, i) = *argument(self, last, i);
+}
+
+static void *solve_tasks(void *shared)
+{
+    queue *from = shared;
+    const sb_graph *rhs = from->batch->exact_rhs;
+    const uint32_t n = from->batch->model->states;
+    g_autoptr(sb_ranges) ranges =
+        sb_ode_graph_traits(rhs, n) & SB_ODE_SHARP ? sb_ranges_new(rhs) : NULL;
+    g_autofree sb_span *spans = g_new(sb_span, rhs->input_count + rhs->output_count);
+    g_autofree double *scratch = g_new(double, rhs->input_count);
+    solver self = {.from = from,
+                   .batch = from->batch,
+                   .n = n,
+                   .inputs = rhs->input_count,
+                   .step = sb_ode_extrapolation_new(from->batch),
+                   .ranges = ranges,
+                   .spans = spans,
+                   .scratch = scratch};
+    while (self.count < self.step->stride && take_task(&self, self.count))
+        self.count++;
+    while (self.count > 0) {
+        for (size_t l = 0; l < self.count; l++)
+            plan_step(&self, l);
+        sb_ode_extrapolate(self.step, self.count);
+        for (size_t l = self.count; l-- > 0;)
+            if (!judge_step(&self, l) && !take_task(&self, l))
+                close_lane(&self, l);
+    }
+    sb_ode_extrapolation_free(self.step);
+    return NULL;
+}
+
+void sb_ode_reference_solve(const sb_ode_batch *batch, sb_ode_solution *const *solutions,
+                            size_t count, double tightening)
+{
+    const double rtol = MAX(tightening * batch->rtol, 1e-14);
+    queue from = {batch, solutions, count, rtol, batch->atol * MIN(1, rtol / batch->rtol),
+                  0,     false};
+    const size_t threads = MIN(g_get_num_processors(), count / TASKS_FOR_A_THREAD);
+    g_autoptr(GPtrArray) helpers = g_ptr_array_new();
+    for (size_t i = 1; i < threads; i++) {
+        GThread *helper = g_thread_try_new("reference", solve_tasks, &from, NULL);
+        if (helper != NULL)
+            g_ptr_array_add(helpers, helper);
+    }
+    if (count > 0)
+        solve_tasks(&from);
+    for (guint i = 0; i < helpers->len; i++)
+        g_thread_join(helpers->pdata[i]);
 }

@@ -1,70 +1,46 @@
-/* Judging an answer. Every task is screened, and a secret sample is solved again, together with
- * the tasks that the screening finds most unusual. */
+/* Judging an answer. Every task is screened, and then solved again by the reference: all of them,
+ * or in a large batch a secret sample and those that the screening finds most unusual. */
 #include "base/random.h"
-#include "families/ode/conserved.h"
 #include "families/ode/reference.h"
+#include "families/ode/screen.h"
 
 #include <math.h>
 
-enum { LEAST_SAMPLE = 32, SMALL_BATCH = 64 };
+/* One firm accusation is enough, and the rest cannot make the answer pass. */
+enum { MOST_ACCUSED = 64 };
 
-/* In the reference's operations, of which a core does about 10^9 a second. */
-static const double RUN_BUDGET = 1.5e8, SOLVE_BUDGET = 1e10;
 static const double TIGHTENING = 1e-4, LARGEST_RELATIVE_ERROR = 0.1;
+/* A sweep of fixed steps reaches errors that rtol does not foretell. */
+static const double SWEEP_RTOL = 1e-13;
 
-typedef struct solution {
-    size_t wanted, reached; /* Rows. */
-    double work;
-    double states[];
-} solution;
-
+/* Every answer of a workload is checked on the same sample. */
 typedef struct sb_ode_judge {
-    sb_ode_reference *reference;
+    GHashTable *sample;    /* Tasks. */
     GHashTable *solutions; /* By task. */
-    /* The sample is offset + k stride, modulo the size, for every answer of the workload. */
-    uint64_t offset, stride;
-    bool conserves;
-    double weights[SB_ODE_MOST_STATES];
 } sb_ode_judge;
-
-enum { FIRST, LAST, MOST_ATTEMPTS, FEWEST_ATTEMPTS, LARGEST, SMALLEST, MOST_DRIFT, SUSPECTS };
 
 typedef struct hearing {
     const sb_ode_batch *batch;
-    sb_ode_judge *judge;
-    const sb_array *states;
-    const int32_t *status, *attempts;
+    sb_ode_claims claims;
     sb_verdict *verdict;
-    size_t suspects[SUSPECTS], failed, first_failed, checked;
-    double scores[SUSPECTS], work;
+    double tightening;
+    GPtrArray *checked; /* Solutions, by rising task. */
+    GPtrArray *accused; /* Of those, the ones that the answer is too far from. */
+    size_t compared;
+    double squared_errors;
 } hearing;
 
-const char *sb_ode_status_name(int32_t status)
-{
-    static const char *const names[] = {
-        [SB_ODE_OK] = "ok",
-        [SB_ODE_MAX_STEPS] = "max_steps",
-        [SB_ODE_STEP_UNDERFLOW] = "step_underflow",
-        [SB_ODE_NOT_FINITE] = "not_finite",
-    };
-    return status >= 0 && (size_t)status < SB_COUNT(names) ? names[status] : NULL;
-}
-
-static bool coprime(uint64_t a, uint64_t b)
-{
-    return b == 0 ? a == 1 : coprime(b, a % b);
-}
-
+/* Floyd's algorithm, so that every set of tasks is as likely as any other. */
 static sb_ode_judge *judge_new(const sb_ode_batch *batch, uint64_t secret)
 {
-    sb_ode_judge *judge = g_new0(sb_ode_judge, 1);
-    const uint64_t size = MAX(batch->size, 1);
-    judge->reference = sb_ode_reference_new(batch);
+    sb_ode_judge *judge = g_new(sb_ode_judge, 1);
+    judge->sample = g_hash_table_new(NULL, NULL);
     judge->solutions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    judge->conserves = sb_ode_find_conserved(batch, judge->weights);
-    judge->offset = sb_random_bits(secret, 0, 0) % size;
-    for (uint64_t k = 1; !coprime(judge->stride, size); k++)
-        judge->stride = sb_random_bits(secret, 0, k) % size;
+    const size_t wanted = batch->model->verify > 0 ? (size_t)batch->model->verify : SB_ODE_SAMPLE;
+    for (size_t last = batch->size - MIN(wanted, batch->size); last < batch->size; last++)
+        if (!g_hash_table_add(judge->sample,
+                              GSIZE_TO_POINTER(sb_random_bits(secret, 0, last) % (last + 1))))
+            g_hash_table_add(judge->sample, GSIZE_TO_POINTER(last));
     return judge;
 }
 
@@ -72,221 +48,236 @@ void sb_ode_judge_free(sb_ode_judge *judge)
 {
     if (judge == NULL)
         return;
-    sb_ode_reference_free(judge->reference);
+    g_hash_table_unref(judge->sample);
     g_hash_table_unref(judge->solutions);
     g_free(judge);
 }
 
-/* Keeps the first of the worst findings. */
-SB_PRINTF(3, 4) static void find(sb_verdict *verdict, sb_outcome outcome, const char *format, ...)
+static int lowest_first(const void *a, const void *b)
 {
-    if (outcome <= verdict->outcome)
-        return;
-    verdict->outcome = outcome;
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(verdict->message, sizeof verdict->message, format, arguments);
-    va_end(arguments);
+    const size_t x = *(const size_t *)a, y = *(const size_t *)b;
+    return (x > y) - (x < y);
 }
 
-static size_t rows_of(const sb_ode_batch *batch, size_t task)
+static GArray *choose_tasks(const sb_ode_batch *batch, const sb_ode_screening *screening)
 {
-    return (size_t)(batch->first_row[task + 1] - batch->first_row[task]);
+    GArray *tasks = g_array_new(FALSE, FALSE, sizeof(size_t));
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, batch->judge->sample);
+    for (void *key = NULL; g_hash_table_iter_next(&iter, &key, NULL);)
+        g_array_append_vals(tasks, &(size_t){GPOINTER_TO_SIZE(key)}, 1);
+    if (screening->failed < batch->size)
+        g_array_append_vals(tasks, screening->suspects, SB_ODE_SUSPECTS);
+    g_array_sort(tasks, lowest_first);
+    return tasks;
 }
 
-static double claimed(const hearing *self, size_t task, size_t index)
+/* Only as far as the answer claims to have come. */
+static sb_status solve_again(const hearing *self, const GArray *tasks, sb_error *err)
 {
-    return sb_array_get(self->states,
-                        (size_t)self->batch->first_row[task] * self->states->cols + index);
-}
-
-/* The whole rows before the first value that is not finite, and the sum of those values' sizes. */
-static size_t rows_reached(const hearing *self, size_t task, double *size)
-{
-    const size_t count = rows_of(self->batch, task) * self->states->cols;
-    size_t i = 0;
-    for (*size = 0; i < count && isfinite(claimed(self, task, i)); i++)
-        *size += fabs(claimed(self, task, i));
-    return i / self->states->cols;
-}
-
-static void screen_form(const hearing *self, size_t task, size_t reached)
-{
-    const size_t rows = rows_of(self->batch, task), n = self->states->cols;
-    const int32_t status = self->status[task], attempts = self->attempts[task];
-    if (sb_ode_status_name(status) == NULL)
-        find(self->verdict, SB_WRONG, "item %zu has no valid status: %d", task + 1, status);
-    if (attempts < 0 || attempts > self->batch->model->max_steps)
-        find(self->verdict, SB_WRONG, "item %zu reports %d attempts, and max_steps is %.0f",
-             task + 1, attempts, self->batch->model->max_steps);
-    if (status == SB_ODE_OK && reached < rows)
-        find(self->verdict, SB_WRONG, "item %zu is marked ok, but observation %zu is not finite",
-             task + 1, reached + 1);
-    for (size_t i = reached * n; i < rows * n; i++)
-        if (!isnan(claimed(self, task, i)))
-            find(self->verdict, SB_WRONG,
-                 "item %zu failed before observation %zu, which is not NaN", task + 1, i / n + 1);
-}
-
-static void screen(hearing *self, size_t task)
-{
-    double size = 0;
-    const size_t reached = rows_reached(self, task, &size);
-    screen_form(self, task, reached);
-    if (self->status[task] != SB_ODE_OK) {
-        if (self->failed++ == 0)
-            self->first_failed = task;
-        return;
-    }
-    const sb_ode_judge *judge = self->judge;
-    const double scores[SUSPECTS] = {
-        [FIRST] = -(double)task,
-        [LAST] = (double)task,
-        [MOST_ATTEMPTS] = self->attempts[task],
-        [FEWEST_ATTEMPTS] = -(double)self->attempts[task],
-        [LARGEST] = size,
-        [SMALLEST] = -size,
-        [MOST_DRIFT] = judge->conserves
-                           ? sb_ode_drift(self->batch, judge->weights, self->states, task, reached)
-                           : 0,
-    };
-    for (size_t k = 0; k < SUSPECTS; k++) {
-        if (task == self->failed || scores[k] > self->scores[k]) {
-            self->scores[k] = scores[k];
-            self->suspects[k] = task;
+    GHashTable *solutions = self->batch->judge->solutions;
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    sb_status status = SB_OK;
+    for (guint i = 0; i < tasks->len; i++) {
+        const size_t task = g_array_index(tasks, size_t, i);
+        if (i > 0 && task == g_array_index(tasks, size_t, i - 1))
+            continue;
+        const size_t rows = sb_ode_rows_claimed(&self->claims, task);
+        sb_ode_solution *solution = g_hash_table_lookup(solutions, GSIZE_TO_POINTER(task));
+        if (solution == NULL || solution->wanted < rows || solution->halt == SB_ODE_ABANDONED) {
+            if ((solution = sb_ode_solution_new(self->batch, task, rows)) == NULL) {
+                status = sb_fail(err, SB_ERR_MEMORY, "no memory for the reference solutions");
+                break;
+            }
+            g_hash_table_insert(solutions, GSIZE_TO_POINTER(task), solution);
+            g_ptr_array_add(missing, solution);
         }
+        g_ptr_array_add(self->checked, solution);
     }
-}
-
-/* NULL when memory runs out. */
-static solution *solve(const hearing *self, size_t task, size_t rows, double tightening)
-{
-    solution *found = g_try_malloc0(sizeof *found + rows * self->states->cols * sizeof(double));
-    if (found == NULL)
-        return NULL;
-    found->wanted = rows;
-    found->work = (double)(1000 + 8 * rows * self->states->cols);
-    found->reached = sb_ode_reference_solve(self->judge->reference, task, rows, tightening,
-                                            found->states, &found->work);
-    return found;
+    sb_ode_reference_solve(self->batch, (void *)missing->pdata, missing->len, self->tightening);
+    return status;
 }
 
 typedef struct deviation {
-    double error;
-    size_t index;
+    double error; /* The largest |y - ref| / (atol + rtol S), */
+    size_t row, state;
+    double relative; /* and the largest |y - ref| / (negligible + S). */
 } deviation;
 
-/* The largest |y - ref| / (atol + rtol S), of `rival` or else of the answer. S is the largest |ref|
- * of that state, but a stiff model's small values matter, so there it is |ref| itself. */
-static deviation compare(const hearing *self, size_t task, size_t rows, const solution *reference,
-                         const solution *rival)
+static size_t shared_rows(const hearing *self, const sb_ode_solution *reference)
+{
+    return MIN(sb_ode_rows_claimed(&self->claims, reference->task), reference->reached);
+}
+
+/* Of `rival`, or else of the answer. S is the largest |ref| of that state, but a stiff model's
+ * small values matter, so there it is |ref| itself. */
+static deviation compare(const hearing *self, const sb_ode_solution *reference,
+                         const sb_ode_solution *rival)
 {
     const sb_ode_batch *batch = self->batch;
-    const size_t n = self->states->cols;
+    const size_t n = batch->model->states, rows = shared_rows(self, reference);
     deviation worst = {0};
     for (size_t j = 0; j < n; j++) {
         double largest = 0;
-        for (size_t i = j; i < rows * n; i += n)
-            largest = fmax(largest, fabs(reference->states[i]));
-        for (size_t i = j; i < rows * n; i += n) {
-            const double value = rival != NULL ? rival->states[i] : claimed(self, task, i);
-            const double size = batch->model->stiff ? fabs(reference->states[i]) : largest;
-            const double error =
-                fabs(value - reference->states[i]) / (batch->atol + batch->rtol * size);
+        for (size_t row = 0; row < rows; row++)
+            largest = MAX(largest, fabs(reference->states[row * n + j]));
+        for (size_t row = 0; row < rows; row++) {
+            const double right = reference->states[row * n + j];
+            const double value = rival != NULL
+                                     ? rival->states[row * n + j]
+                                     : sb_ode_claimed(&self->claims, reference->task, row, j);
+            const double size = batch->model->stiff ? fabs(right) : largest;
+            const double error = fabs(value - right) / (batch->atol + batch->rtol * size);
             if (!(error <= worst.error))
-                worst = (deviation){isnan(error) ? HUGE_VAL : error, i};
+                worst = (deviation){isnan(error) ? HUGE_VAL : error, row, j, worst.relative};
+            worst.relative =
+                MAX(worst.relative, fabs(value - right) / (batch->model->negligible + size));
         }
     }
     return worst;
 }
 
-/* An answer is called wrong only if the reference stands firm when its own tolerance changes. */
-static void accuse(const hearing *self, size_t task, size_t rows, const solution *reference,
-                   deviation found)
+/* The model's time, from the time elapsed and an observation that has both. */
+static double model_time(const sb_ode_batch *batch, size_t task, double elapsed)
 {
-    g_autofree solution *second = solve(self, task, rows, 10 * TIGHTENING);
-    const size_t n = self->states->cols;
-    if (second == NULL || second->reached < rows ||
-        compare(self, task, rows, reference, second).error > found.error / 4) {
-        find(self->verdict, SB_INCONCLUSIVE,
-             "item %zu is too sensitive for the reference to settle", task + 1);
-        return;
-    }
-    self->verdict->error = fmax(self->verdict->error, found.error);
-    find(self->verdict, SB_WRONG,
-         "item %zu, observation %zu: y%zu is %.10g and should be %.10g, which is %.3g tolerances "
-         "off; error_limit is %g%s",
-         task + 1, found.index / n + 1, found.index % n + 1, claimed(self, task, found.index),
-         reference->states[found.index], found.error, self->verdict->limit,
-         self->batch->model->fixed_step > 0 ? ", and fixed_step may be too long for it" : "");
+    const sb_ode_event *event = sb_ode_events(batch, task);
+    while (event->action != SB_ODE_OBSERVE)
+        event++;
+    return event->amount + batch->model->direction * (elapsed - event->time);
 }
 
-static sb_status check(hearing *self, size_t task, sb_error *err)
+static void explain_halt(const hearing *self, const sb_ode_solution *reference)
 {
-    double size = 0;
-    const size_t rows = rows_reached(self, task, &size);
-    solution *reference = g_hash_table_lookup(self->judge->solutions, GSIZE_TO_POINTER(task));
-    if (reference == NULL || reference->wanted < rows) {
-        reference = solve(self, task, rows, TIGHTENING);
-        if (reference == NULL)
-            return sb_fail(err, SB_ERR_MEMORY, "no memory for the reference solutions");
-        g_hash_table_insert(self->judge->solutions, GSIZE_TO_POINTER(task), reference);
-    }
-    self->work += reference->work;
-    self->checked++;
-    const size_t shared = MIN(rows, reference->reached);
-    const deviation found = compare(self, task, shared, reference, NULL);
-    if (found.error > self->verdict->limit)
-        accuse(self, task, shared, reference, found);
-    else
-        self->verdict->error = fmax(self->verdict->error, found.error);
-    /* Where error_limit admits an error as large as the states, it tells nothing apart. */
-    if (found.error * self->batch->rtol > LARGEST_RELATIVE_ERROR)
-        find(self->verdict, SB_INCONCLUSIVE,
-             "item %zu is within error_limit, but at rtol %g it has no correct digit", task + 1,
-             self->batch->rtol);
-    if (shared < rows)
-        find(self->verdict, SB_INCONCLUSIVE,
-             "item %zu: the reference cannot reach observation %zu; the solution may be singular",
-             task + 1, shared + 1);
-    return SB_OK;
+    static const char *const causes[] = {
+        [SB_ODE_SINGULAR] = "no step is short enough, so the solution may be singular",
+        [SB_ODE_OUT_OF_STEPS] = "it ran out of steps: raise max_steps, or set stiff = true",
+        [SB_ODE_UNBOUNDED] = "it ran out of steps, since it can bound the right-hand side only "
+                             "across very short ones: raise max_steps",
+    };
+    sb_ode_find(self->verdict, SB_INCONCLUSIVE,
+                "item %zu: the reference cannot reach observation %zu; at t = %.9g %s",
+                reference->task + 1, reference->reached + 1,
+                model_time(self->batch, reference->task, reference->time), causes[reference->halt]);
 }
 
-static bool wants_more(const hearing *self)
-{
-    const sb_ode_batch *batch = self->batch;
-    if (self->verdict->outcome == SB_WRONG)
-        return false;
-    if (batch->model->verify > 0)
-        return self->checked < (size_t)batch->model->verify;
-    return batch->size <= SMALL_BATCH || self->checked < LEAST_SAMPLE ||
-           self->work < (batch->solving ? SOLVE_BUDGET : RUN_BUDGET);
-}
-
-static sb_status check_sample(hearing *self, sb_error *err)
-{
-    const size_t size = self->batch->size;
-    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
-    for (size_t k = 0; k < SUSPECTS && self->failed < size; k++)
-        if (g_hash_table_add(done, GSIZE_TO_POINTER(self->suspects[k])))
-            SB_TRY(check(self, self->suspects[k], err));
-    for (uint64_t k = 0; k < size && wants_more(self); k++) {
-        const size_t task = (self->judge->offset + k * self->judge->stride) % size;
-        if (!g_hash_table_contains(done, GSIZE_TO_POINTER(task)))
-            SB_TRY(check(self, task, err));
-    }
-    return SB_OK;
-}
-
-static void find_unsolved(const hearing *self)
+static void check(hearing *self, sb_ode_solution *reference)
 {
     sb_verdict *verdict = self->verdict;
-    g_autofree char *doubt = verdict->outcome == SB_INCONCLUSIVE
-                                 ? g_strconcat("; ", verdict->message, NULL)
-                                 : g_strdup("");
-    find(verdict, SB_UNSOLVED, "%zu of %zu items failed, first item %zu with %s%s", self->failed,
-         self->batch->size, self->first_failed + 1,
-         sb_ode_status_name(self->status[self->first_failed]), doubt);
+    const size_t item = reference->task + 1;
+    const deviation found = compare(self, reference, NULL);
+    self->squared_errors += found.relative * found.relative;
+    self->compared += shared_rows(self, reference) > 0;
+    if (found.error > verdict->limit && !self->batch->model->coarse) {
+        if (self->accused->len < MOST_ACCUSED)
+            g_ptr_array_add(self->accused, reference);
+        return;
+    }
+    verdict->error = MAX(verdict->error, found.error);
+    if (found.error > verdict->limit)
+        sb_ode_find(
+            verdict, SB_INCONCLUSIVE,
+            "a coarse point of the sweep: item %zu is %.3g tolerances off, and error_limit is %g",
+            item, found.error, verdict->limit);
+    /* Where error_limit admits an error as large as the states, it tells nothing apart. */
+    if (found.error * self->batch->rtol > LARGEST_RELATIVE_ERROR)
+        sb_ode_find(verdict, SB_INCONCLUSIVE,
+                    "item %zu is within error_limit, but at rtol %g it has no correct digit", item,
+                    self->batch->rtol);
+    if (reference->halt != SB_ODE_ABANDONED &&
+        reference->reached < sb_ode_rows_claimed(&self->claims, reference->task))
+        explain_halt(self, reference);
+}
+
+static char *advice(const sb_ode_batch *batch, const sb_ode_solution *reference)
+{
+    if (batch->model->fixed_step > 0)
+        return g_strdup(", and fixed_step may be too long for it");
+    if (isnan(reference->hidden_time))
+        return g_strdup("");
+    return g_strdup_printf(". The backend may have stepped over a narrow pulse or switch near t = "
+                           "%.4g: set max_step below its width",
+                           model_time(batch, reference->task, reference->hidden_time));
+}
+
+/* An answer is called wrong only if the reference stands firm when its own tolerance changes. */
+static void accuse(const hearing *self, const sb_ode_solution *reference,
+                   const sb_ode_solution *second)
+{
+    const deviation found = compare(self, reference, NULL);
+    const size_t task = reference->task;
+    if (second->reached < second->wanted ||
+        compare(self, reference, second).error > found.error / 4) {
+        sb_ode_find(self->verdict, SB_INCONCLUSIVE,
+                    "item %zu is too sensitive for the reference to settle", task + 1);
+        return;
+    }
+    g_autofree char *cure = advice(self->batch, isnan(second->hidden_time) ? reference : second);
+    self->verdict->error = MAX(self->verdict->error, found.error);
+    sb_ode_find(self->verdict, SB_WRONG,
+                "item %zu, observation %zu: y%zu is %.10g and should be %.10g, which is %.3g "
+                "tolerances off; error_limit is %g%s",
+                task + 1, found.row + 1, found.state + 1,
+                sb_ode_claimed(&self->claims, task, found.row, found.state),
+                reference->states[found.row * self->batch->model->states + found.state],
+                found.error, self->verdict->limit, cure);
+}
+
+static sb_status hear_accused(const hearing *self, sb_error *err)
+{
+    g_autoptr(GPtrArray) seconds = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < self->accused->len; i++) {
+        const sb_ode_solution *first = self->accused->pdata[i];
+        sb_ode_solution *second =
+            sb_ode_solution_new(self->batch, first->task, shared_rows(self, first));
+        if (second == NULL)
+            return sb_fail(err, SB_ERR_MEMORY, "no memory for the reference solutions");
+        g_ptr_array_add(seconds, second);
+    }
+    /* At the floor of its tolerance a small change would be none. */
+    const double looser = 10 * MAX(self->tightening, 1e-14 / self->batch->rtol);
+    sb_ode_reference_solve(self->batch, (void *)seconds->pdata, seconds->len, looser);
+    for (guint i = 0; i < seconds->len; i++)
+        accuse(self, self->accused->pdata[i], seconds->pdata[i]);
+    return SB_OK;
+}
+
+static sb_status check_sample(hearing *self, const sb_ode_screening *screening, sb_error *err)
+{
+    g_autoptr(GArray) tasks = choose_tasks(self->batch, screening);
+    SB_TRY(solve_again(self, tasks, err));
+    size_t abandoned = 0;
+    for (guint i = 0; i < self->checked->len; i++) {
+        sb_ode_solution *reference = self->checked->pdata[i];
+        check(self, reference);
+        abandoned += reference->halt == SB_ODE_ABANDONED;
+    }
+    SB_TRY(hear_accused(self, err));
+    if (abandoned > 0)
+        sb_ode_find(self->verdict, SB_INCONCLUSIVE, "the reference ran out of steps");
+
+    sb_metrics *metrics = self->verdict->metrics;
+    sb_metrics_set(metrics, "checked_items", (double)(self->checked->len - abandoned));
+    sb_metrics_set(metrics, "checked", (double)(self->checked->len - abandoned));
+    if (self->compared > 0)
+        sb_metrics_set(metrics, "relative_error",
+                       sqrt(self->squared_errors / (double)self->compared));
+    return SB_OK;
+}
+
+/* Admitting to some failures does not vouch for the other items, so a doubt about those stays. */
+static void add_failures(const hearing *self, const sb_ode_screening *screening)
+{
+    sb_verdict *verdict = self->verdict;
+    g_autofree char *failures =
+        g_strdup_printf("%zu of %zu items failed, first item %zu with %s", screening->failed,
+                        self->batch->size, screening->first_failed + 1,
+                        sb_ode_status_name(self->claims.status[screening->first_failed]));
+    if (verdict->outcome == SB_PASS) {
+        sb_ode_find(verdict, SB_UNSOLVED, "%s", failures);
+    } else if (verdict->outcome == SB_INCONCLUSIVE) {
+        g_strlcat(verdict->message, "; ", sizeof verdict->message);
+        g_strlcat(verdict->message, failures, sizeof verdict->message);
+    }
 }
 
 sb_status sb_ode_verify(sb_workload *workload, const sb_answer *answer, sb_verdict *verdict,
@@ -295,28 +286,30 @@ sb_status sb_ode_verify(sb_workload *workload, const sb_answer *answer, sb_verdi
     sb_ode_batch *batch = workload->state;
     if (batch->judge == NULL)
         batch->judge = judge_new(batch, answer->secret);
+    const bool fixed_sweep = batch->model->coarse && batch->model->fixed_step > 0;
+    g_autoptr(GPtrArray) checked = g_ptr_array_new();
+    g_autoptr(GPtrArray) accused = g_ptr_array_new();
     hearing self = {
         .batch = batch,
-        .judge = batch->judge,
-        .states = sb_case_output(answer->spec, "states"),
-        .status = sb_case_output(answer->spec, "status")->data,
-        .attempts = sb_case_output(answer->spec, "attempts")->data,
+        .claims = {batch, sb_case_output(answer->spec, "states"),
+                   sb_case_output(answer->spec, "status")->data,
+                   sb_case_output(answer->spec, "attempts")->data},
         .verdict = verdict,
+        .tightening = fixed_sweep ? MIN(TIGHTENING, SWEEP_RTOL / batch->rtol) : TIGHTENING,
+        .checked = checked,
+        .accused = accused,
     };
     verdict->outcome = SB_PASS;
     verdict->error = 0;
     verdict->limit = batch->model->error_limit;
-    for (size_t task = 0; task < batch->size; task++)
-        screen(&self, task);
-    verdict->solved = batch->size > 0 ? 1 - (double)self.failed / (double)batch->size : 1;
+    const sb_ode_screening screening = sb_ode_screen(&self.claims, verdict);
+    verdict->solved = batch->size > 0 ? 1 - (double)screening.failed / (double)batch->size : 1;
     if (verdict->outcome == SB_WRONG) {
         verdict->error = (double)NAN;
         return SB_OK;
     }
-
-    SB_TRY(check_sample(&self, err));
-    if (self.failed > 0)
-        find_unsolved(&self);
-    sb_metrics_set(verdict->metrics, "checked", (double)self.checked);
+    SB_TRY(check_sample(&self, &screening, err));
+    if (screening.failed > 0)
+        add_failures(&self, &screening);
     return sb_ode_add_metrics(batch, answer->spec, verdict->metrics, err);
 }
