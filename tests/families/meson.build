@@ -9,7 +9,8 @@ quick_tests += ['families/pinv', 'families/pinv-methods']
 slow_tests += ['families/pinv-gpu']
 quick_tests += 'families/interval-screen'
 quick_tests += ['families/ode-bounds', 'families/ode-records', 'families/ode-verify']
-slow_tests += ['families/ode-hazards', 'families/ode-methods', 'families/ode-solve']
+slow_tests += ['families/ode-hazards', 'families/ode-methods', 'families/ode-solve',
+               'families/ode-steppers']
 quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files']
 slow_tests += ['families/nonlinear-methods']
 

@@ -217,7 +217,8 @@ static void a_missed_pulse_is_named(G_GNUC_UNUSED void **state)
     g_autoptr(bench) b = quadrature("exp(-((t - 371) / 0.01)^2)", 1000, "t0 = 100,");
     claim(b, 0, 900);
     assert_int_equal(judged(b), SB_WRONG);
-    assert_contains(b->verdict.message, "pulse or switch near t = 371");
+    assert_contains(b->verdict.message, "pulse or switch near t = ");
+    assert_near(g_ascii_strtod(strrchr(b->verdict.message, '=') + 1, NULL), 371, 0.1);
     assert_contains(b->verdict.message, "max_step");
 
     g_autoptr(bench) smooth = quadrature("cos(t)", 1, "");

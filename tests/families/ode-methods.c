@@ -21,6 +21,8 @@ static void methods_agree_to_the_last_bit(G_GNUC_UNUSED void **state)
     need_backend("openmp");
     methods_agree_on("infusion --size 301 --seed 5 -P verify=1");
     methods_agree_on("infusion --size 301 -P max_steps=100 -P verify=1");
+    methods_agree_on("pulses --size 301 -P stepper=vern9 -P verify=1");
+    methods_agree_on("forced-stiff --size 270 -P stepper=rodas3 -P verify=1");
     methods_agree_on("forced-stiff --size 270 --precision f32 -P verify=1");
 }
 
@@ -79,7 +81,7 @@ static void divergence_is_as_simulated(G_GNUC_UNUSED void **state)
     };
     const char *folder =
         run_folder(0, "kepler --backend openmp --method all --size 4096 -P lanes=1 "
-                      "-P fit=linear,quadratic -P verify=8 " BRIEFLY);
+                      "-P stepper=dopri5 -P fit=linear,quadratic -P verify=8 " BRIEFLY);
     assert_near(folder_metric(folder, "/flat/", "group_width"), 32, 0);
     assert_near(folder_metric(folder, "/flat/", "lock_step"), 0, 0);
     for (size_t i = 0; i < SB_COUNT(expected); i++)

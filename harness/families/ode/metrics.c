@@ -30,7 +30,7 @@ static double flops_per_attempt(const sb_ode_model *model)
            8 * n * n + (adaptive ? 15 : 10) * n;
 }
 
-/* The methods whose integrator the family defines. */
+/* The methods of released plugins, which did not count their own operations. */
 static bool is_variant(const char *method)
 {
     static const char *const variants[] = {"nested", "flat", "sorted", "oracle", "queue", NULL};
@@ -64,7 +64,7 @@ sb_status sb_ode_add_metrics(const sb_ode_batch *batch, const sb_case *spec, sb_
     sb_metrics_set(metrics, "attempts_min", summary.least);
     sb_metrics_set(metrics, "attempts_median", summary.median);
     sb_metrics_set(metrics, "attempts_max", most);
-    if (is_variant(spec->method))
+    if (is_variant(spec->method) && isnan(sb_metrics_get(metrics, "flops")))
         sb_metrics_set(metrics, "flops", total * flops_per_attempt(batch->model));
     return SB_OK;
 }

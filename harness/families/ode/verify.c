@@ -195,7 +195,7 @@ static char *advice(const sb_ode_batch *batch, const sb_ode_solution *reference)
     if (isnan(reference->hidden_time))
         return g_strdup("");
     return g_strdup_printf(". The backend may have stepped over a narrow pulse or switch near t = "
-                           "%.4g: set max_step below its width",
+                           "%.7g: set max_step below its width",
                            model_time(batch, reference->task, reference->hidden_time));
 }
 

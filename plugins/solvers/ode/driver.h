@@ -4,6 +4,7 @@
 
 #include "device/driver.h"
 #include "solvers/ode/fit.h"
+#include "solvers/ode/steppers.h"
 
 /* The rows of the driver's table. */
 enum { SB_ODE_NESTED, SB_ODE_FLAT, SB_ODE_SORTED, SB_ODE_ORACLE, SB_ODE_QUEUE };
@@ -13,6 +14,8 @@ enum { SB_ODE_BUCKETS = 512, SB_ODE_INPUTS = 8 };
 typedef struct sb_ode_job {
     unsigned width; /* The tasks that one work item holds. */
     unsigned group;
+    const sb_ode_stepper *stepper;
+    double attempt_flops; /* Of the stages. Control of the step counts as nothing. */
     sb_buffer *inputs[SB_ODE_INPUTS], *states, *status, *attempts, *counter;
     sb_buffer *order;
     bool ordered; /* The last run followed `order`. */
@@ -28,6 +31,12 @@ typedef struct sb_ode_job {
     sb_buffer *tally, *passes;
     int32_t *first_tally;
 } sb_ode_job;
+
+/* Writes the model, the stepper's table and the kernels, and sets the fields that follow from them.
+ */
+void sb_ode_write_program(sb_job *job);
+/* Of the right-hand side, in one attempt. */
+unsigned sb_ode_evaluations(const sb_ode_stepper *stepper);
 
 /* Solves `count` tasks: those that `order` lists, or the first if it is NULL. */
 void sb_ode_launch(sb_job *job, const sb_buffer *order, uint64_t count, bool queue);

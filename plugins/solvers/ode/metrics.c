@@ -110,6 +110,28 @@ static double r_squared(const sb_job *job, const int32_t *attempts)
     return 1 - residual / spread;
 }
 
+/* An explicit stepper finds the slope anew at a task's start, and at each later time of a dose. */
+static double fresh_slopes(const sb_job *job)
+{
+    const sb_ode_job *s = job->state;
+    const sb_array *times = sb_case_input(job->spec, "event_times");
+    const int32_t *first_event = sb_case_input(job->spec, "first_event")->data;
+    const int32_t *actions = sb_case_input(job->spec, "event_actions")->data;
+    const int32_t *status = sb_case_output(job->spec, "status")->data;
+    double count = 0;
+    for (size_t i = 0; s->stepper->gamma == 0 && i < job->spec->size; i++) {
+        double last = 0;
+        count++;
+        for (int32_t e = first_event[i]; status[i] == SB_ODE_OK && actions[e] != SB_ODE_END; e++) {
+            const double time = times->type == SB_F64 ? ((const double *)times->data)[e]
+                                                      : (double)((const float *)times->data)[e];
+            count += actions[e] >= 0 && time > last;
+            last = actions[e] >= 0 ? time : last;
+        }
+    }
+    return count;
+}
+
 void sb_ode_report_metrics(sb_job *job)
 {
     sb_ode_job *s = job->state;
@@ -126,6 +148,9 @@ void sb_ode_report_metrics(sb_job *job)
     for (size_t i = 0; i < job->spec->size; i++)
         total += attempts[i];
     const double passes = total > 0 ? total_passes(job, attempts, width) : 0;
+    sb_job_metric(job, "order", s->stepper->order);
+    sb_job_metric(job, "evaluations", total * sb_ode_evaluations(s->stepper) + fresh_slopes(job));
+    sb_job_metric(job, "flops", total * s->attempt_flops);
     sb_job_metric(job, "group_width", width);
     sb_job_metric(job, "lock_step", lock_step);
     if (passes > 0)

@@ -1,26 +1,29 @@
-/* One attempt: its length, whether it is accepted, and the step to propose next. */
+/* One attempt: its length, whether it is accepted, and the step to propose next. Every lane makes
+ * one in each pass, and a lane that rejects it simply keeps what it had.
+ *
+ * The driver defines FIXED_STEP, ERROR_ORDER (q), LOG_SAFETY, and LARGEST_ERROR and
+ * SMALLEST_ERROR, the squared errors at which the step's factor reaches its limits. */
+#include "explicit.h"
+#include "rosenbrock.h"
 
 #define FRACTION_BITS BY_PRECISION(52, 23)
 #define TWO_TO_FRACTION_BITS BY_PRECISION(0x1p52, 0x1p23f)
 #define EXPONENT_BIAS BY_PRECISION(1023, 127)
 
-/* The squared errors at which the factor reaches 1/5 and 5: 4.5 and 0.18 to the power 2q. */
-#define LARGEST_ERROR (ERROR_ORDER == 5 ? 3405062.8916 : 8303.765625)
-#define SMALLEST_ERROR (ERROR_ORDER == 5 ? 3.5704672266e-8 : 3.4012224e-5)
 #define SCALED(x) LIT((x) * -0.125 / ERROR_ORDER)
 
-/* The factor of the step is min(5, max(1/5, 0.9 r^(-1/q))), and 1/5 for NaN. These give it from
+/* The factor of the step is min(5, max(1/5, safety r^(-1/q))), and 1/5 for NaN. These give it from
  * r^2, to four digits: a call to pow would cost as much as the six stages of a small model.
  *
  * First a quarter of its logarithm, by the minimax quartic for log m on [1, 2]. */
 FUNCTION real quarter_log_factor(real error)
 {
-    const bits x = to_bits(r_max(r_min(error, REAL(LARGEST_ERROR)), REAL(SMALLEST_ERROR)));
+    const bits x = to_bits(r_max(r_min(error, splat(LARGEST_ERROR)), splat(SMALLEST_ERROR)));
     const bits one = to_bits(REAL(1)), whole = to_bits(splat(TWO_TO_FRACTION_BITS));
     const real exponent =
         from_bits((x >> FRACTION_BITS) | whole) - (TWO_TO_FRACTION_BITS + EXPONENT_BIAS);
     const real m = from_bits((x & (((scalar_bits)1 << FRACTION_BITS) - 1)) | one), mm = m * m;
-    const real low = SCALED(-1.7417939 + 0.21072103 * ERROR_ORDER) + SCALED(2.8212026) * m;
+    const real low = (SCALED(-1.7417939) + LOG_SAFETY / 4) + SCALED(2.8212026) * m;
     const real high = SCALED(-1.4699568) + SCALED(0.44717955) * m + SCALED(-0.056570851) * mm;
     return low + SCALED(0.69314718) * exponent + high * mm;
 }
@@ -63,7 +66,7 @@ FUNCTION void accept_step(tasks *s, const attempt *a, mask accepted)
 {
     s->t = where(accepted, a->end, s->t);
     EACH_STATE s->y[j] = where(accepted, a->u[j], s->y[j]);
-    if (!STIFF)
+    if (!IMPLICIT)
         EACH_STATE s->slope[j] = where(accepted, a->slope[j], s->slope[j]);
 }
 

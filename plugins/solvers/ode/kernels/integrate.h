@@ -1,7 +1,10 @@
 /* The integrator's loop, and what happens between attempts: observing, dosing and changing tasks.
  *
  * Every method runs this one kernel, so that they agree to the last bit. Few lanes reach a stop in
- * any one pass, so they are served one by one, which on a CPU beats gathers and scatters. */
+ * any one pass, so they are served one by one, which on a CPU beats gathers and scatters.
+ *
+ * The driver defines the STATUS_ and ACTION_ codes of solvebench/ode.h. */
+#include "control.h"
 
 /* A bit for each of a work item's lanes. */
 #if WIDTH > 32
@@ -24,13 +27,6 @@ typedef u32 lane_set;
 
 /* Writing a whole vector spares the next load of it a failed store forwarding. */
 #define SET_LANE(x, lane, value) x = where(only_lane(lane), splat(value), x)
-
-/* Since Volta, NVIDIA's threads need not meet again after a branch. A vote makes them. */
-#ifdef __CUDA_ARCH__
-#define any_in_warp(x) __any_sync(0xffffffffu, x)
-#else
-#define any_in_warp(x) (x)
-#endif
 
 #define NO_TASK (-1)
 #define UNDER_WAY (-1)
@@ -73,7 +69,7 @@ FUNCTION void begin_task(const batch *b, tasks *s, int lane, cursor *at)
 {
     at->event = b->first_event[at->task];
     at->row = b->first_row[at->task];
-    EACH_STATE SET_LANE(s->y[j], lane, b->start[(i64)j * b->size + at->task]);
+    EACH_STORED SET_LANE(s->y[j], lane, b->start[(i64)j * b->size + at->task]);
     SET_LANE(s->t, lane, 0);
     SET_LANE(s->error, lane, 0);
     SET_LANE(s->h, lane, b->first_step[at->task]);
@@ -99,11 +95,11 @@ FUNCTION int scalar_is_finite(scalar x)
 FUNCTION int record(const batch *b, const tasks *s, int lane, cursor *at)
 {
     scalar zero = 0;
-    EACH_STATE zero += LANE(s->y[j], lane) * 0;
+    EACH_STORED zero += LANE(s->y[j], lane) * 0;
     if (zero != 0)
         return 0;
-    GLOBAL scalar *row = b->states + (i64)at->row++ * STATES;
-    EACH_STATE row[j] = LANE(s->y[j], lane);
+    GLOBAL scalar *row = b->states + (i64)at->row++ * (STATES + HELD);
+    EACH_STORED row[j] = LANE(s->y[j], lane);
     return 1;
 }
 
@@ -123,7 +119,7 @@ FUNCTION i32 pass_events(const batch *b, tolerances limits, tasks *s, int lane, 
             continue;
         }
         const scalar amount = b->event_amounts[at->event];
-        EACH_STATE s->y[j] =
+        EACH_STORED s->y[j] =
             where(only_lane(lane) & mask_if(j == action), s->y[j] + amount, s->y[j]);
         *dosed = 1;
     }
@@ -183,7 +179,7 @@ FUNCTION lane_set serve_vector(TAPE tape, const batch *b, tolerances limits, sup
         return idle;
     if (any_begun)
         load_constants(tape, b, s, at);
-    if (!STIFF) {
+    if (!IMPLICIT) {
         real slope[STATES];
         slope_at(tape, s, s->t, s->y, slope);
         EACH_STATE s->slope[j] = where(stale, slope[j], s->slope[j]);
@@ -193,7 +189,8 @@ FUNCTION lane_set serve_vector(TAPE tape, const batch *b, tolerances limits, sup
 
 FUNCTION void clear_tasks(tasks *s)
 {
-    EACH_STATE s->y[j] = s->slope[j] = REAL(0);
+    EACH_STORED s->y[j] = REAL(0);
+    EACH_STATE s->slope[j] = REAL(0);
     EACH(i, 0, CONSTANTS) s->c[i] = REAL(1);
     s->t = s->error = s->origin = s->taken = REAL(0);
     s->h = s->stop = REAL(1);

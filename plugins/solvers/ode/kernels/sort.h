@@ -1,4 +1,9 @@
-/* A counting sort of the tasks by their predicted attempts, the costliest first. */
+/* A counting sort of the tasks by their predicted attempts, the costliest first. Lanes in lock step
+ * then have similar work. Buckets are enough for that, and cost one pass where a true sort takes
+ * many.
+ *
+ * The driver defines BUCKETS and STATUS_OK. */
+#include "tasks.h"
 
 /* The attempts of the tasks in the pilot, and 0 for those that failed. */
 KERNEL(collect, (i32 count, GLOBAL const i32 *tasks, GLOBAL const i32 *status,

@@ -1,8 +1,11 @@
-/* What a work item holds of its tasks. The driver has defined STATES, PARAMETERS, CONSTANTS, STIFF,
- * FIXED_STEP, UNROLLED and VECTORS, and the functions `constants`, `rhs` and `jacobian`.
+/* What a work item holds of its tasks, and how it evaluates their model.
  *
  * One attempt is a single chain of dependent operations, which leaves a CPU's pipelines idle. So a
- * work item there takes VECTORS vectors through each stage together. */
+ * work item there takes VECTORS vectors through each stage together. HELD states follow the STATES
+ * that move: they have no slope, so only a dose changes them, and the stages pass them by.
+ *
+ * The driver defines those three, PARAMETERS, CONSTANTS, IMPLICIT, STAGES, UNROLLED,
+ * UNROLLED_STAGES, `stage_times`, and the functions `constants`, `rhs` and `jacobian`. */
 
 #define WIDTH (VECTORS * LANES)
 #define AT_LEAST_1(n) ((n) > 0 ? (n) : 1)
@@ -12,13 +15,20 @@
 #else
 #define UNROLL_STATES NO_UNROLL
 #endif
+#if UNROLLED_STAGES
+#define UNROLL_STAGES UNROLL
+#else
+#define UNROLL_STAGES NO_UNROLL
+#endif
 #define EACH(i, from, to) UNROLL_STATES for (int i = (from); i < (to); i++)
 #define EACH_STATE EACH(j, 0, STATES)
+#define EACH_STORED EACH(j, 0, STATES + HELD)
+#define EACH_STAGE(i, from, to) UNROLL_STAGES for (int i = (from); i < (to); i++)
 #define EACH_VECTOR UNROLL for (int v = 0; v < VECTORS; v++)
 
 typedef struct {
-    real y[STATES];
-    real slope[STATES];            /* At (t, y). Only the explicit method keeps it. */
+    real y[STATES + HELD];
+    real slope[STATES];            /* At (t, y). Only an explicit stepper keeps it. */
     real c[AT_LEAST_1(CONSTANTS)]; /* What depends on the parameters alone. */
     real t, h, stop;
     real error;         /* Of the last attempt: the square of its weighted norm. */
@@ -39,13 +49,14 @@ typedef struct {
     i32 max_steps;
 } tolerances;
 
-#define ARGUMENTS (1 + STATES + CONSTANTS)
+#define ARGUMENTS (1 + STATES + HELD + CONSTANTS)
 
 FUNCTION void gather_arguments(const tasks *s, real t, const real *y, real *in)
 {
     in[0] = t;
     EACH_STATE in[1 + j] = y[j];
-    EACH(i, 0, CONSTANTS) in[1 + STATES + i] = s->c[i];
+    EACH(j, STATES, STATES + HELD) in[1 + j] = s->y[j];
+    EACH(i, 0, CONSTANTS) in[1 + STATES + HELD + i] = s->c[i];
 }
 
 FUNCTION void slope_at(TAPE tape, const tasks *s, real t, const real *y, real *slope)
@@ -53,4 +64,9 @@ FUNCTION void slope_at(TAPE tape, const tasks *s, real t, const real *y, real *s
     real in[ARGUMENTS];
     gather_arguments(s, t, y, in);
     rhs(tape, in, slope);
+}
+
+FUNCTION real stage_time(const tasks *s, const attempt *a, int stage)
+{
+    return stage_times[stage] == 1 ? a->end : s->t + stage_times[stage] * a->d;
 }

@@ -1,14 +1,18 @@
-/* The Rosenbrock method Rodas3 (Sandu and others, 1997), of order 3(2) and stiffly accurate. */
+/* The linear systems of an implicit step, each lane its own. Lanes cannot index apart, so a row
+ * exchange is a select over every candidate row: it is avoided where that is safe, and entries that
+ * the model's structure leaves at zero are skipped.
+ *
+ * The driver defines `filled`, the pattern of the factors. */
+#include "tasks.h"
 
-#define ERROR_ORDER 3
-#define ERROR_SCALE(a) REAL(1)
+#if IMPLICIT
 
 /* Rows change places only for a pivot this many times larger. That bounds the multipliers, and
  * spares most steps the selects that an exchange costs in lane style. */
 #define PIVOT_THRESHOLD 8
 
 /* As `jacobian` leaves it, a row starts with the derivative by t. */
-#define BY_TIME(i) m->entry[(i) * (STATES + 1)]
+#define BY_TIME(m, i) (m)->entry[(i) * (STATES + 1)]
 #define M(i, j) m->entry[(i) * (STATES + 1) + 1 + (j)]
 
 /* Entries of the factors that are zero whichever rows are exchanged are never touched. */
@@ -84,54 +88,4 @@ FUNCTION void solve(const factors *m, real *x)
     }
 }
 
-/* The stages are at t, t, t + d and t + d, and the weights of d df/dt are 1/2, 3/2, 0 and 0. */
-FUNCTION void first_stages(TAPE tape, const tasks *s, real d, real rate, factors *m, real *k1,
-                           real *k2)
-{
-    real in[ARGUMENTS];
-    gather_arguments(s, s->t, s->y, in);
-    rhs(tape, in, k1);
-    jacobian(tape, in, m->entry);
-    factorise(m, rate + rate);
-    EACH_STATE
-    {
-        k2[j] = AUTONOMOUS ? k1[j] : k1[j] + LIT(1.5) * d * BY_TIME(j);
-        k1[j] = AUTONOMOUS ? k1[j] : k1[j] + LIT(0.5) * d * BY_TIME(j);
-    }
-    solve(m, k1);
-    EACH_STATE k2[j] = k2[j] + LIT(4) * rate * k1[j];
-    solve(m, k2);
-}
-
-/* The third or the fourth stage: leaves it in e, and adds it to u. */
-FUNCTION void next_stage(TAPE tape, const tasks *s, const factors *m, const real *memory, real rate,
-                         attempt *a)
-{
-    slope_at(tape, s, a->end, a->u, a->e);
-    EACH_STATE a->e[j] = a->e[j] + rate * memory[j];
-    solve(m, a->e);
-    EACH_STATE a->u[j] = a->u[j] + a->e[j];
-}
-
-FUNCTION void take_steps(TAPE tape, const tasks *s, attempt *a)
-{
-    factors m[VECTORS];
-    real rate[VECTORS], memory[VECTORS][STATES];
-    EACH_VECTOR
-    {
-        real k1[STATES], k2[STATES];
-        rate[v] = LIT(1) / a[v].d;
-        first_stages(tape, &s[v], a[v].d, rate[v], &m[v], k1, k2);
-        EACH_STATE
-        {
-            a[v].u[j] = s[v].y[j] + LIT(2) * k1[j];
-            memory[v][j] = k1[j] - k2[j];
-        }
-    }
-    EACH_VECTOR
-    {
-        next_stage(tape, &s[v], &m[v], memory[v], rate[v], &a[v]);
-        EACH_STATE memory[v][j] = memory[v][j] - LIT(8.0 / 3) * a[v].e[j];
-    }
-    EACH_VECTOR next_stage(tape, &s[v], &m[v], memory[v], rate[v], &a[v]);
-}
+#endif
