@@ -151,7 +151,7 @@ static void a_coarse_point_of_a_sweep_keeps_its_time_and_error(G_GNUC_UNUSED voi
     folder = run_folder(0, SWEEP "-P rtol=1e-3,1e-11 -P atol=follow");
     assert_near(folder_metric(folder, "rtol=1e-11", "atol"), 1e-11, 1e-20);
     assert_near(log10(folder_metric(folder, "rtol=1e-3", "relative_error")), -3, 1.5);
-    assert_near(log10(folder_metric(folder, "rtol=1e-11", "relative_error")), -11, 1.5);
+    assert_near(log10(folder_metric(folder, "rtol=1e-11", "relative_error")), -12, 1.5);
 }
 
 static void many_subjects_are_solved_and_unused_columns_named(G_GNUC_UNUSED void **state)

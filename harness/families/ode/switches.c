@@ -14,7 +14,8 @@ enum {
     SPARE_SPLITS = 4096,
     SPLITS_FOR_EACH_FOUND = 256,
     FIRST_SECANTS = 3, /* They are enough for a straight line. */
-    MARGIN_DOUBLINGS = 8
+    MARGIN_DOUBLINGS = 8,
+    ALWAYS_ALLOWED = 100000 /* With a lower max_steps, it is for the task to fail. */
 };
 /* Not a half, at which periodic functions like to be 0. */
 static const double GOLDEN_SPLIT = 0.3819660112501051;
@@ -194,10 +195,15 @@ static double branch_of(const trigger *of, double g)
     return (of->op == SB_OP_LE ? g <= 0 : g < 0) ? -1 : 1;
 }
 
+static double most_switches(const sb_ode_switches *self)
+{
+    return CLAMP(self->model->max_steps, ALWAYS_ALLOWED, SB_ODE_MOST_ENTRIES);
+}
+
 static bool is_full(const sb_ode_switches *self)
 {
     /* Several triggers may find the same switch. */
-    return self->found->len > 2 * MIN(self->model->max_steps, SB_ODE_MOST_ENTRIES);
+    return self->found->len > 2 * most_switches(self);
 }
 
 static void add_switch(sb_ode_switches *self, const trigger *of, double time, double level)
@@ -333,7 +339,7 @@ const GArray *sb_ode_switches_find(sb_ode_switches *switches, const sb_ode_cours
         scan_trigger(switches, &g_array_index(switches->triggers, trigger, i));
     switches->known = !is_full(switches);
     sort_and_merge(switches);
-    switches->known &= switches->found->len <= switches->model->max_steps + 2;
+    switches->known &= switches->found->len <= most_switches(switches);
     return switches->known ? switches->found : NULL;
 }
 

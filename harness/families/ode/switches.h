@@ -27,8 +27,8 @@ typedef struct sb_ode_course {
     double t0, length, epsilon;
 } sb_ode_course;
 
-/* The task's sb_ode_switch in order, which the next call replaces. NULL if there are more than the
- * model's max_steps. */
+/* The task's sb_ode_switch in order, which the next call replaces. NULL if there are more than a
+ * task could take steps for. */
 const GArray *sb_ode_switches_find(sb_ode_switches *switches, const sb_ode_course *course);
 /* The value of each floor at a time elapsed, in the course that was last given. */
 void sb_ode_switches_floors(sb_ode_switches *switches, double elapsed, double *floors);
