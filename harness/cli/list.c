@@ -48,6 +48,16 @@ static void list_problems(FILE *out)
     }
 }
 
+static void add_traits(GString *text, const sb_plugin *plugin, const sb_method *method)
+{
+    if (method->flags & SB_METHOD_LOOSE)
+        g_string_append_c(text, '~');
+    if (method == sb_plugin_method(plugin, method->family, NULL))
+        g_string_append_c(text, '*');
+    for (const char *const *feature = sb_plugin_features(plugin, method); *feature; feature++)
+        g_string_append_printf(text, "+%s", *feature);
+}
+
 /* Prints a method once, at the first backend that has it, with all the backends that do. */
 static void list_method(FILE *out, const GPtrArray *plugins, guint first, const sb_method *method)
 {
@@ -57,9 +67,10 @@ static void list_method(FILE *out, const GPtrArray *plugins, guint first, const 
         const sb_method *own = sb_plugin_method(plugin, method->family, method->name);
         if (own != NULL && i < first)
             return;
-        if (own != NULL)
-            g_string_append_printf(owners, " %s%s", plugin->name,
-                                   own == sb_plugin_method(plugin, own->family, NULL) ? "*" : "");
+        if (own == NULL)
+            continue;
+        g_string_append_printf(owners, " %s", plugin->name);
+        add_traits(owners, plugin, own);
     }
     fprintf(out, "%-10s %-20s%-34s %s\n", method->family, method->name, owners->str,
             method->summary);
@@ -80,7 +91,8 @@ static void list_methods(FILE *out)
                     list_method(out, plugins, i, &g_array_index(methods, sb_method, m));
         }
     }
-    fputs("* the backend's default\n", out);
+    fputs("* the backend's default; ~ held to a looser accuracy; +NAME a feature that it handles\n",
+          out);
 }
 
 static const struct {

@@ -50,7 +50,8 @@ typedef struct sb_verdict {
     double solved;       /* A fraction. */
     char message[512];
     /* The plugin's metrics so far, to which the family adds. "bytes" and "flops", the compulsory
-     * traffic and work of one run, give the share of the roofline. */
+     * traffic and work of one run, give the share of the roofline. A time far past a roof is
+     * an error, so no honest method may need many times fewer. */
     sb_metrics *metrics;
 } sb_verdict;
 
@@ -83,8 +84,6 @@ typedef struct sb_family {
     const char *constructor;       /* The Lua function that its problem files call. */
     const char *const *extensions; /* Data files that are problems, such as ".msh"; or NULL. */
     bool workload_per_method;      /* The method decides the graphs or the outputs. */
-    /* Its "flops" are those of one algorithm, which another may beat by any factor. */
-    bool nominal_flops;
     /* A method that released plugins have without SB_METHOD_LOOSE, and that gets it; or NULL. */
     const char *released_loose_method;
     /* Ended by a row with no name; either may be NULL. */

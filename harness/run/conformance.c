@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "run/roster.h"
 
-/* Enough runs to show state that survives from one to the next. */
-enum { RUNS = 3 };
+/* With the warm-up before them and the audit after, enough to show what survives between runs. */
+enum { RUNS = 2 };
 
 typedef struct examiner {
     const sb_selection *flags;
@@ -45,14 +45,14 @@ static sb_finding_kind judge(const sb_entry *entry, GString *message)
     double least = entry->group->trial->least_solved;
     if (verdict->outcome != SB_PASS)
         g_string_printf(message, "%s: %s", sb_outcome_name(verdict->outcome), verdict->message);
-    if (verdict->outcome == SB_UNSUPPORTED || verdict->outcome == SB_INCONCLUSIVE)
-        return SB_FINDING_SKIP;
     if (sb_outcome_fails(verdict->outcome))
         return SB_FINDING_FAIL;
-    if (verdict->outcome == SB_UNSOLVED && !(least < 1 && verdict->solved >= least)) {
+    if (verdict->solved < least || (verdict->outcome == SB_UNSOLVED && least >= 1)) {
         g_string_append_printf(message, "; it must solve %.4g%%", 100 * least);
         return SB_FINDING_FAIL;
     }
+    if (verdict->outcome == SB_UNSUPPORTED || verdict->outcome == SB_INCONCLUSIVE)
+        return SB_FINDING_SKIP;
     if (entry->answers > 1 && !(entry->planned->claim->flags & SB_METHOD_VARIES)) {
         g_string_assign(message, "repeated runs gave different answers, and the method does not "
                                  "declare SB_METHOD_VARIES");

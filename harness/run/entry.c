@@ -23,9 +23,10 @@ sb_entry *sb_entry_new(const sb_group *group, const sb_planned *planned)
     entry->verdict = blank_verdict(sb_metrics_new());
     entry->compile_s = entry->setup_s = (double)NAN;
     entry->times_s = new_times();
-    entry->calls_s = new_times();
     entry->totals_s = new_times();
     entry->paces_s = new_times();
+    for (sb_step step = 0; step < SB_STEPS; step++)
+        entry->quickest_s[step] = (double)NAN;
     return entry;
 }
 
@@ -34,7 +35,6 @@ void sb_entry_free(void *memory)
     sb_entry *entry = memory;
     g_array_unref(entry->verdict.metrics);
     g_array_unref(entry->times_s);
-    g_array_unref(entry->calls_s);
     g_array_unref(entry->totals_s);
     g_array_unref(entry->paces_s);
     g_free(entry);
@@ -78,33 +78,64 @@ sb_answer sb_entry_answer(const sb_entry *entry)
                        (entry->planned->claim->flags & SB_METHOD_LOOSE) != 0};
 }
 
+uint64_t sb_entry_hash(const sb_entry *entry)
+{
+    uint64_t hash = 0;
+    for (guint i = 0; i < entry->outputs->len; i++)
+        hash = sb_shared_hash(entry->outputs->pdata[i], hash);
+    return hash;
+}
+
+sb_status sb_entry_judge(const sb_entry *entry, sb_verdict *verdict, sb_error *err)
+{
+    const sb_answer answer = sb_entry_answer(entry);
+    *verdict = blank_verdict(entry->verdict.metrics);
+    return entry->group->problem->family->verify(entry->workload, &answer, verdict, err);
+}
+
+static bool is_worse(const sb_verdict *next, const sb_verdict *worst)
+{
+    if (next->outcome != worst->outcome)
+        return sb_outcome_worse(next->outcome, worst->outcome) == next->outcome;
+    if (next->solved != worst->solved)
+        return next->solved < worst->solved;
+    return next->error > worst->error;
+}
+
+static sb_verdict worst_of(const sb_verdict *a, const sb_verdict *b)
+{
+    sb_verdict worst = is_worse(b, a) ? *b : *a;
+    worst.solved = fmin(a->solved, b->solved);
+    /* A second stage has a limit of its own, to which its error belongs. */
+    if (a->limit == b->limit)
+        worst.error = fmax(a->error, b->error);
+    return worst;
+}
+
 void sb_entry_verify(sb_entry *entry)
 {
-    uint64_t hash = entry->followed_up;
     for (guint i = 0; i < entry->outputs->len; i++) {
         const sb_shared_array *output = entry->outputs->pdata[i];
         if (!sb_shared_guards_intact(output)) {
             sb_entry_fail(entry, SB_WRONG, "it wrote outside the output '%s'", output->array.name);
             return;
         }
-        hash = sb_shared_hash(output, hash);
     }
-    if (entry->answers > 0 && hash == entry->answer_hash)
-        return;
-    entry->answer_hash = hash;
-
+    const bool first = entry->answers == 0;
+    if (!entry->followed_up) {
+        const uint64_t hash = sb_entry_hash(entry);
+        if (!first && hash == entry->sample_hash)
+            return;
+        entry->sample_hash = hash;
+        entry->answers++;
+    }
     sb_error err;
-    sb_answer answer = sb_entry_answer(entry);
-    sb_verdict verdict = blank_verdict(entry->verdict.metrics);
-    sb_status status =
-        entry->group->problem->family->verify(entry->workload, &answer, &verdict, &err);
-    const sb_verdict *worst = &entry->verdict;
+    sb_verdict verdict;
+    const sb_status status = sb_entry_judge(entry, &verdict, &err);
     if (status != SB_OK)
         sb_entry_refuse(entry, status, &err);
-    else if (entry->answers == 0 || verdict.outcome > worst->outcome ||
-             (verdict.outcome == worst->outcome && verdict.error > worst->error))
-        entry->verdict = verdict;
-    entry->answers += !entry->followed_up;
+    else
+        entry->verdict = first ? verdict : worst_of(&entry->verdict, &verdict);
 }
 
 sb_summary sb_entry_summary(const sb_entry *entry, const GArray *seconds)

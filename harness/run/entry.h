@@ -17,18 +17,20 @@ typedef struct sb_entry {
     sb_status failure;  /* Why the verdict is SB_ERROR. */
     bool followed_up;
     double compile_s, setup_s, spent_s;
-    GArray *times_s;  /* By the device's timer if it has one. */
-    GArray *calls_s;  /* The same runs by the harness's clock, */
-    GArray *totals_s; /* and with transfers. */
-    GArray *paces_s;  /* The host's pace after each, unless a GPU's timer counts. */
+    GArray *times_s;             /* By the device's timer if it has one. */
+    GArray *totals_s;            /* With transfers, by the worker's clock. */
+    GArray *paces_s;             /* The host's pace after each, unless a GPU's timer counts. */
+    double quickest_s[SB_STEPS]; /* Of each call, over the samples. */
 
     unsigned disturbed; /* Samples that other work on the host lengthened. */
 
-    uint32_t job;
-    unsigned generation; /* The plugin's, when the job was made. */
-    bool has_job, warm;
-    unsigned answers; /* How many were verified, because they differed from the one before. */
-    uint64_t answer_hash;
+    struct {
+        uint32_t number;     /* 0 for none. */
+        unsigned generation; /* The plugin's, when the job was made. */
+        bool warm;
+    } job;
+    unsigned answers;     /* How many were verified, because they differed from the one before. */
+    uint64_t sample_hash; /* Of the last of them. */
 } sb_entry;
 
 sb_entry *sb_entry_new(const sb_group *group, const sb_planned *planned);
@@ -53,7 +55,18 @@ static inline bool sb_entry_disturbed(const sb_entry *entry)
     return sb_entry_alive(entry) && 2 * entry->disturbed >= entry->times_s->len;
 }
 
-/* Verifies the outputs, unless they are those that were verified last. */
+/* Whether its runs can be expected to give the same bytes. */
+static inline bool sb_entry_repeatable(const sb_entry *entry)
+{
+    return entry->answers == 1 && !(entry->planned->claim->flags & SB_METHOD_VARIES);
+}
+
+/* Of the outputs as they are now. */
+uint64_t sb_entry_hash(const sb_entry *entry);
+/* The family's verdict on them. It shares the entry's metrics. */
+sb_status sb_entry_judge(const sb_entry *entry, sb_verdict *verdict, sb_error *err);
+/* Judges them, unless they are those that were judged last. The entry keeps the worst status, the
+ * least `solved` and the largest error. */
 void sb_entry_verify(sb_entry *entry);
 
 /* The answer in the outputs. */

@@ -5,7 +5,8 @@
 #include "run/contest.h"
 #include "run/policy.h"
 
-/* Every failure ends up in an entry's verdict. The last outputs stay in the entries. */
+/* Every failure ends up in an entry's verdict. Under a cold policy the answers stay in the
+ * entries' outputs; otherwise the cases are audited. */
 void sb_measure(sb_contest *contest, const sb_policy *policy);
 
 #endif

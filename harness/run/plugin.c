@@ -6,6 +6,8 @@
 
 /* A cold driver on a large GPU node takes many seconds to start. */
 static const double OPEN_LIMIT_S = 120;
+/* Stolen time is counted in ticks, which can be longer than the measurement. */
+static const double LEAST_RUNNING_SHARE = 0.02;
 
 sb_plugin *sb_plugin_new(const char *path, const char *selector)
 {
@@ -242,17 +244,34 @@ const char *sb_plugin_fact(const sb_plugin *plugin, const char *key)
     return value != NULL ? value : "";
 }
 
-void sb_plugin_measure_peaks(sb_plugin *plugin)
+static void measure_roofs(sb_plugin *plugin, sb_peaks *peaks)
 {
     g_auto(sb_reply) reply = {0};
-    sb_peaks *peaks = &plugin->peaks;
-    if (peaks->struct_size != 0 || sb_plugin_open(plugin, &reply.err) != SB_OK)
+    if (sb_plugin_open(plugin, &reply.err) != SB_OK)
         return;
     peaks->struct_size = sizeof *peaks;
     sb_worker_post(plugin->worker, SB_CALL_PEAKS, 0, NULL, NULL);
-    if (sb_plugin_await(plugin, OPEN_LIMIT_S, NULL, &reply))
-        g_variant_get(reply.result, "(ddd)", &peaks->copy_bytes_per_s, &peaks->f64_flops,
-                      &peaks->f32_flops);
-    else
+    if (!sb_plugin_await(plugin, OPEN_LIMIT_S, NULL, &reply)) {
         sb_notice("%s: cannot measure the roofline: %s", plugin->name, reply.err.message);
+        return;
+    }
+    double waiting = 0;
+    g_variant_get(reply.result, "(dddd)", &peaks->copy_bytes_per_s, &peaks->f64_flops,
+                  &peaks->f32_flops, &waiting);
+    const double running = MAX(1 - waiting, LEAST_RUNNING_SHARE);
+    sb_peaks *most = &plugin->ceilings;
+    most->copy_bytes_per_s = MAX(most->copy_bytes_per_s, peaks->copy_bytes_per_s / running);
+    most->f64_flops = MAX(most->f64_flops, peaks->f64_flops / running);
+    most->f32_flops = MAX(most->f32_flops, peaks->f32_flops / running);
+}
+
+void sb_plugin_measure_peaks(sb_plugin *plugin)
+{
+    if (plugin->peaks.struct_size == 0)
+        measure_roofs(plugin, &plugin->peaks);
+}
+
+void sb_plugin_raise_ceilings(sb_plugin *plugin)
+{
+    measure_roofs(plugin, &(sb_peaks){0});
 }

@@ -17,6 +17,7 @@ typedef struct sb_plugin {
     char *unusable;    /* Why it cannot be loaded or opened, or NULL. */
     GHashTable *facts; /* What it has said of its device. */
     sb_peaks peaks;    /* struct_size is 0 until they are measured. */
+    sb_peaks ceilings; /* The best of all measurements, as if they had never waited. */
 
     const GPtrArray *company; /* The backends of its plan, itself included; or NULL. */
     bool takes_turns;         /* Their device serves one process at a time. */
@@ -64,5 +65,7 @@ bool sb_plugin_await(sb_plugin *plugin, double limit_s, sb_metrics *metrics, sb_
 
 /* Measures the device's roofs once. They stay 0, with a notice, if that fails. */
 void sb_plugin_measure_peaks(sb_plugin *plugin);
+/* Measures them again, for the ceilings only. */
+void sb_plugin_raise_ceilings(sb_plugin *plugin);
 
 #endif

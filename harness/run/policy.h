@@ -4,8 +4,6 @@
 
 #include "run/protocol.h"
 
-#include <stdbool.h>
-
 typedef struct sb_policy {
     double timeout_s;         /* For one run. */
     double compile_timeout_s; /* For compiling, and for set-up. */

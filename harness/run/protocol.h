@@ -2,6 +2,8 @@
 #ifndef SB_RUN_PROTOCOL_H
 #define SB_RUN_PROTOCOL_H
 
+#include <stdbool.h>
+
 /* Each call with its argument and its result. */
 typedef enum sb_call {
     SB_CALL_LOAD,      /* ay: path -> SB_DESCRIPTION_TYPE */
@@ -12,7 +14,7 @@ typedef enum sb_call {
     SB_CALL_FOLLOW_UP, /* -> d: seconds */
     SB_CALL_RELEASE,
     SB_CALL_EMIT, /* (vay): a packed case, the architecture or "" */
-    SB_CALL_PEAKS /* -> (ddd): the fields of sb_peaks */
+    SB_CALL_PEAKS /* -> (dddd): the fields of sb_peaks, and the share of the time spent waiting */
 } sb_call;
 
 /* The calls of a sample, in their order. In a set, each has the bit of its number. */
@@ -30,8 +32,10 @@ typedef enum sb_step {
 typedef struct sb_sample {
     double step_s[SB_STEPS]; /* In the backend's own calls, by the worker's clock. */
     double device_s;         /* The device's timer, or NaN. */
-    double waiting_s;        /* The longest that a thread waited for a processor during the run. */
-    double pace_s;           /* The host's, just after it. */
+    /* The longest that a thread waited for a processor, during the run or a lone download. */
+    double waiting_s;
+    double pace_s;   /* The host's, just after the run. */
+    bool wrote_late; /* The outputs changed in the moments after the run had returned. */
 } sb_sample;
 
 /* Call, job number, argument. */

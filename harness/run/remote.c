@@ -26,12 +26,12 @@ static const char *stage_name(sb_call call)
 
 static bool has_job(const sb_entry *entry)
 {
-    return entry->has_job && entry->generation == entry->planned->plugin->generation;
+    return entry->job.number != 0 && entry->job.generation == entry->planned->plugin->generation;
 }
 
 static void post(const sb_entry *entry, sb_call call, GVariant *argument)
 {
-    sb_worker_post(entry->planned->plugin->worker, call, entry->job, argument, NULL);
+    sb_worker_post(entry->planned->plugin->worker, call, entry->job.number, argument, NULL);
 }
 
 static void post_create(sb_entry *entry, const sb_policy *policy)
@@ -43,10 +43,9 @@ static void post_create(sb_entry *entry, const sb_policy *policy)
         sb_entry_refuse(entry, SB_ERR_UNAVAILABLE, &err);
         return;
     }
-    entry->job = ++jobs;
-    entry->has_job = true;
-    entry->warm = false;
-    entry->generation = plugin->generation;
+    entry->job.number = ++jobs;
+    entry->job.warm = false;
+    entry->job.generation = plugin->generation;
 
     g_autoptr(GArray) settings = g_array_copy(entry->workload->settings);
     if (!policy->untimed)
@@ -56,7 +55,7 @@ static void post_create(sb_entry *entry, const sb_policy *policy)
     spec.setting_count = settings->len;
     sb_fds fds;
     GVariant *packed = sb_wire_pack(&spec, &fds);
-    sb_worker_post(plugin->worker, SB_CALL_CREATE, entry->job, packed, &fds);
+    sb_worker_post(plugin->worker, SB_CALL_CREATE, entry->job.number, packed, &fds);
 }
 
 /* The call's result, or NULL if the job is lost. Releasing a job cannot report a fault that it
@@ -81,13 +80,13 @@ static bool await_sample(sb_entry *entry, const sb_policy *policy, sb_sample *sa
 {
     /* Some drivers finish compiling at the first launch, and take several times as long. */
     const double compiling_s =
-        entry->warm ? 0 : fmin(policy->compile_timeout_s, 50 * entry->compile_s);
+        entry->job.warm ? 0 : fmin(policy->compile_timeout_s, 50 * entry->compile_s);
     g_autoptr(GVariant) result = await(entry, SB_CALL_SAMPLE, policy->timeout_s + compiling_s);
     if (result == NULL)
         return false;
     g_assert(g_variant_get_size(result) == sizeof *sample);
     memcpy(sample, g_variant_get_data(result), sizeof *sample);
-    entry->warm = true;
+    entry->job.warm = true;
     return true;
 }
 
@@ -168,7 +167,7 @@ bool sb_remote_make(sb_entry *entry, const sb_policy *policy)
 
 bool sb_remote_ready(sb_entry *entry, const sb_policy *policy)
 {
-    if (sb_remote_make(entry, policy) && !entry->warm && !policy->cold)
+    if (sb_remote_make(entry, policy) && !entry->job.warm && !policy->cold)
         run_stage(entry, SB_CALL_SAMPLE, policy);
     return sb_entry_alive(entry);
 }
@@ -199,5 +198,5 @@ void sb_remote_release(sb_entry *entry, const sb_policy *policy)
     const double energy_s = policy->untimed ? 0 : ENERGY_LIMIT_S + ENERGY_RUNS * run_s;
     g_autoptr(GVariant) unused = await(entry, SB_CALL_RELEASE, policy->timeout_s + energy_s);
     (void)unused;
-    entry->has_job = false;
+    entry->job.number = 0;
 }

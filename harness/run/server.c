@@ -136,14 +136,30 @@ static sb_status timed(sb_status (*slot)(void *, sb_error *), const served_job *
     return status;
 }
 
+/* Mixes bytes from all over the outputs: few enough to leave the caches and the clock alone. */
+static uint64_t glance_at_outputs(const sb_case *spec)
+{
+    enum { PLACES = 256 };
+    uint64_t mixed = 0;
+    for (uint32_t i = 0; i < spec->output_count; i++) {
+        const volatile unsigned char *data = spec->outputs[i]->data;
+        const size_t bytes = sb_array_bytes(spec->outputs[i]);
+        for (size_t at = 0; at < bytes; at += bytes / PLACES + 1)
+            mixed = 257 * mixed + data[at];
+    }
+    return mixed;
+}
+
 static sb_status timed_run(const served_job *job, sb_sample *sample, sb_error *err)
 {
     g_autoptr(GHashTable) waited = sb_waiting_now();
     double start = sb_clock_s();
     SB_TRY(job->backend->run(job->handle, &sample->device_s, err));
     sample->step_s[SB_STEP_RUN] = sb_clock_s() - start;
+    const uint64_t on_return = glance_at_outputs(&job->wired->spec);
     sample->pace_s = sb_host_pace_s();
     sample->waiting_s = sb_waiting_since(waited);
+    sample->wrote_late = glance_at_outputs(&job->wired->spec) != on_return;
     return SB_OK;
 }
 
@@ -174,9 +190,12 @@ static sb_status take_sample(sb_server *server, const served_job *job, unsigned 
                              GVariant **result, sb_error *err)
 {
     sb_sample sample = {.device_s = (double)NAN};
+    g_autoptr(GHashTable) waited = steps == 1U << SB_STEP_DOWNLOAD ? sb_waiting_now() : NULL;
     for (sb_step step = 0; step < SB_STEPS; step++)
         if (steps & 1U << step)
             SB_TRY(take_step(server, job, step, &sample, err));
+    if (waited != NULL)
+        sample.waiting_s = sb_waiting_since(waited);
     *result = g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &sample, sizeof sample, 1);
     return SB_OK;
 }
@@ -216,9 +235,13 @@ static sb_status emit(sb_server *server, GVariant *argument, const sb_fds *fds, 
 static sb_status measure_peaks(sb_server *server, GVariant **result, sb_error *err)
 {
     sb_peaks peaks = {.struct_size = sizeof peaks};
+    const double start = sb_clock_s();
+    g_autoptr(GHashTable) waited = sb_waiting_now();
     if (server->backend.measure_peaks != NULL)
         SB_TRY(server->backend.measure_peaks(server->device, &peaks, err));
-    *result = g_variant_new("(ddd)", peaks.copy_bytes_per_s, peaks.f64_flops, peaks.f32_flops);
+    const double waiting_s = sb_waiting_since(waited);
+    *result = g_variant_new("(dddd)", peaks.copy_bytes_per_s, peaks.f64_flops, peaks.f32_flops,
+                            waiting_s / (sb_clock_s() - start));
     return SB_OK;
 }
 
