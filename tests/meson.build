@@ -14,9 +14,11 @@ test_env.set('LSAN_OPTIONS',
 test_kwargs = {'env': test_env, 'timeout': 600}
 
 # Each folder adds the paths of its test programs, without ".c", to one of these. The slow ones
-# spend their time in compilers and other programs, so the sanitized build leaves them out.
+# spend their time in compilers and other programs, so the sanitized build leaves them out. Sweeps
+# are slower still, and only .ci/run runs them.
 quick_tests = []
 slow_tests = []
+sweep_tests = []
 
 subdir('base')
 subdir('formats')
@@ -28,7 +30,7 @@ subdir('run')
 subdir('report')
 subdir('packaging')
 
-foreach suite, paths : {'slow': slow_tests, 'quick': quick_tests}
+foreach suite, paths : {'sweep': sweep_tests, 'slow': slow_tests, 'quick': quick_tests}
   foreach path : paths
     test(path, executable(path.underscorify(), path + '.c', dependencies: test_support),
       suite: suite, depends: [solvebench, worker_library, plugins], kwargs: test_kwargs)
