@@ -19,4 +19,5 @@ plugins += shared_module('fem-faulty', 'fem-faulty.c', name_prefix: '', dependen
     c_args: '-Dsolvebench_backend=sound_backend', dependencies: peer_support))
 quick_tests += 'families/fem-verify'
 slow_tests += 'families/fem'
-slow_tests += ['families/gpu-compile', 'families/opencl-drivers']
+slow_tests += 'families/opencl-drivers'
+sweep_tests += 'families/gpu-compile'

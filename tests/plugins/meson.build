@@ -32,7 +32,7 @@ foreach name, parts : {'cuda': [cuda_device, simulated_cuda], 'hip': [hip_device
     foreach library : parts[1]
       keep_loaded += library.full_path()
     endforeach
-    foreach path : ['plugins/gpu', 'plugins/prelude', 'simulator/tests/faults',
+    foreach path : ['plugins/gpu', 'plugins/fitting', 'plugins/prelude', 'simulator/tests/faults',
                     'simulator/tests/instructions']
       test('@0@-@1@'.format(path.replace('/tests', ''), name),
         executable(fs.name(path) + '_' + name, '..' / path + '.c', link_whole: device_library,

@@ -34,13 +34,22 @@ typedef struct range {
 static command queue[MOST_QUEUED];
 static size_t queued;
 static GSList *pinned;
+static double scripted_ms;
 
 static void stamp(sim_event *event)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+    event->milliseconds =
+        sim.launch_ms ? scripted_ms : (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
     event->waiting--;
+}
+
+static void run_launch(const command *c)
+{
+    sim_run(c->kernel, c->groups, c->group, c->arguments);
+    if (sim.launch_ms)
+        scripted_ms += sim.launch_ms(c->kernel->name, c->group);
 }
 
 static void execute(const command *c)
@@ -54,7 +63,7 @@ static void execute(const command *c)
     else if (c->kind == COPY)
         memmove(c->to, c->from, c->bytes);
     else
-        sim_run(c->kernel, c->groups, c->group, c->arguments);
+        run_launch(c);
 }
 
 sim_status sim_wait_for(const sim_event *event)

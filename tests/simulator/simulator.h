@@ -60,6 +60,8 @@ typedef struct sim_state {
     int live;               /* Contexts, streams, events, modules and allocations. */
     uint64_t launches;      /* That have run. */
     unsigned groups, group; /* Of the last launch. */
+    /* If a test sets this, events read a clock that only launches advance, each by what it says. */
+    double (*launch_ms)(const char *kernel, unsigned group);
 } sim_state;
 
 extern sim_state sim;
