@@ -9,7 +9,8 @@
 G_GNUC_NULL_TERMINATED char *sb_cache_path(const char *first, ...);
 /* NULL if the entry is absent or damaged. */
 GBytes *sb_cache_read(const char *path);
-/* Does nothing if the cache cannot be written. */
+/* Does nothing if the cache cannot be written. Then evicts the entries that were used longest ago,
+ * until the rest fit in $SOLVEBENCH_CACHE_MB mebibytes, or 1024. */
 void sb_cache_write(const char *path, GBytes *payload);
 
 #endif

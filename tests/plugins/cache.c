@@ -1,6 +1,7 @@
 /* The kernel cache, seen through a compiler that counts its calls. */
 #include "support/support.h"
 
+#include "kit/cache.h"
 #include "kit/host.h"
 
 #include <sys/wait.h>
@@ -90,6 +91,27 @@ static void processes_may_race_for_an_entry(G_GNUC_UNUSED void **state)
     assert_string_equal(shell("ls '%s' | wc -l", folder)->out, "1\n");
 }
 
+static void the_entries_used_longest_ago_make_room(G_GNUC_UNUSED void **state)
+{
+    enum { BYTES = 400 << 10 };
+    g_setenv("SOLVEBENCH_CACHE_MB", "1", TRUE);
+    g_autoptr(GBytes) payload = g_bytes_new_take(g_malloc0(BYTES), BYTES);
+    g_autofree char *read_again = sb_cache_path("a", NULL);
+    g_autofree char *idle = sb_cache_path("b", NULL);
+    g_autofree char *latest = sb_cache_path("c", NULL);
+    sb_cache_write(read_again, payload);
+    sb_cache_write(idle, payload);
+    assert_exit(
+        shell("cd %s; truncate -s 2M notes; touch -d 2001-01-01 notes %s; touch -d 2002-01-01 %s",
+              folder, read_again, idle),
+        0);
+    g_bytes_unref(sb_cache_read(read_again));
+    sb_cache_write(latest, payload);
+    g_unsetenv("SOLVEBENCH_CACHE_MB");
+    assert_exit(shell("cd %s; ls notes %s %s && test ! -e %s", folder, read_again, latest, idle),
+                0);
+}
+
 static void a_missing_compiler_is_named(G_GNUC_UNUSED void **state)
 {
     g_setenv("SOLVEBENCH_CC", "no-such-compiler", TRUE);
@@ -107,6 +129,7 @@ int main(void)
         cmocka_unit_test_setup(entries_cannot_stand_in_for_each_other, set_up),
         cmocka_unit_test_setup(an_unwritable_cache_still_works, set_up),
         cmocka_unit_test_setup(processes_may_race_for_an_entry, set_up),
+        cmocka_unit_test_setup(the_entries_used_longest_ago_make_room, set_up),
         cmocka_unit_test_setup(a_missing_compiler_is_named, set_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
