@@ -71,9 +71,12 @@ static void the_peers_build_on_the_installed_prefix_alone(void **state)
     (void)state;
     need_backend("minpack");
     const char *outside = scratch_path("outside");
-    assert_exit(shell("%s; cp -r %s %s; cp -r %s %s %s; cd %s; meson setup b; ninja -C b",
+    const char *options = text_of("$(sed -n 's/^sundials_root = /-Dsundials_root=/p' %s)",
+                                  build_path("meson-private/cmd_line.txt"));
+    assert_exit(shell("%s; cp -r %s %s; cp -r %s %s %s; cd %s; meson setup b %s; ninja -C b",
                       in_prefix(), source_path("tests/packaging/outside"), outside,
-                      source_path("reference"), source_path("meson_options.txt"), outside, outside),
+                      source_path("reference"), source_path("meson_options.txt"), outside, outside,
+                      options),
                 0);
     static const char listing[] = "cd %s; ls reference/*/*.so";
     const char *built = shell(listing, text_of("%s/b", outside))->out;
@@ -112,7 +115,9 @@ static void the_installed_program_uses_only_its_prefix(void **state)
                               in_prefix(), prefix, prefix);
     assert_exit(result, 0);
     assert_contains(result->out, "nonlinear/oak/auto/openmp/f64/8/");
-    assert_string_equal(shell("grep -rlF %s %s", source_path(""), prefix)->out, "");
+    /* The sundials peer names its library's folder, which may be under build/. */
+    assert_string_equal(
+        shell("grep -rlF --exclude=sundials.so %s %s", source_path(""), prefix)->out, "");
 }
 
 static void the_headers_are_valid_cplusplus(void **state)

@@ -6,6 +6,7 @@ cc = meson.get_compiler('c')
 kit = dependency('solvebench-kit')
 strict = ['-Werror=implicit-function-declaration']
 plugin_kwargs = {'name_prefix': '', 'link_args': '-Wl,--no-undefined'}
+plugin_dir = 'lib/solvebench'
 plugins = []
 cuda_lib_dirs = ['/usr/local/cuda/lib64']
 cuda_includes = '-isystem/usr/local/cuda/include'
