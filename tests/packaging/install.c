@@ -1,27 +1,6 @@
 /* What users get away from the source tree: an installed prefix, a source archive, a bundle. */
+#include "prefix.h"
 #include "support/python.h"
-
-static const char *prefix;
-
-static const char *in_prefix(void)
-{
-    return text_of("export PATH=%s/bin:$PATH PKG_CONFIG_PATH=%s/lib/pkgconfig; cd %s; set -e",
-                   prefix, prefix, scratch_path(""));
-}
-
-/* Moved after installing, so that no path from the build can be what makes it work. */
-static int install(void **state)
-{
-    (void)state;
-    g_unsetenv("LD_LIBRARY_PATH"); /* Meson points it at the build folder's kit. */
-    const char *staged = scratch_path("staged");
-    prefix = scratch_path("moved");
-    assert_exit(shell("meson install -C %s --no-rebuild --destdir %s && "
-                      "mv \"$(dirname \"$(find %s -type d -name bin)\")\" %s",
-                      build_path(""), staged, staged, prefix),
-                0);
-    return 0;
-}
 
 static void the_guide_to_a_new_backend_works(void **state)
 {
