@@ -1,8 +1,6 @@
 """Turns a function's PTX into blocks of the engine's operations.
 
-An operation has PTX's name with underscores, as in mul_lo_s32. Modifiers such as ftz and the
-rounding modes become operations of their own. Any other modifier stays in the name, so that the
-engine does not know the operation and faults if a thread comes to it.
+Modifiers such as ftz and the rounding modes become operations of their own.
 
 Operands stay text. A parameter is a register for each 8 bytes, as in "param0@1", and registers that
 begin with "=" belong to the whole module.
@@ -10,13 +8,11 @@ begin with "=" belong to the whole module.
 
 import re
 from collections.abc import Callable
-from functools import cache
-from typing import NamedTuple
 
 import ptx
 from layout import Block, Instruction
+from opcodes import Opcode, access, opcode, operation
 
-TYPE = re.compile(r"[bsuf](8|16|32|64)|pred")
 OPERAND = re.compile(r"\{[^}]*\}|\([^)]*\)|\[[^]]*\]|[^,\s]+")
 ROUNDINGS = {"rm": 1, "rp": 2, "rz": 3}
 TO_INTEGRAL = {"rni", "rzi", "rmi", "rpi"}
@@ -37,41 +33,6 @@ FLAT = {
     for name, value in {"tid": "0", "ctaid": "0", "ntid": "1", "nctaid": "1"}.items()
     for axis in "yz"
 }
-# Addresses name their own space, and the simulator has no caches and never reorders.
-MEMORY_HINT = re.compile(
-    r"global|shared(::cta)?|local|const|nc|c[agsv]|lu|w[bt]|L[12]::\w+|v[24]|weak|cta|gpu|sys"
-)
-ATOMIC_ORDERS = {"volatile", "relaxed", "acquire", "release", "acq_rel"}
-
-
-class Opcode(NamedTuple):
-    text: str
-    stem: str
-    modifiers: tuple[str, ...]
-    types: tuple[str, ...]
-
-
-@cache
-def opcode(text: str) -> Opcode:
-    stem, *parts = text.split(".")
-    types = tuple(part.replace("b", "u") for part in parts if TYPE.fullmatch(part))
-    return Opcode(text, stem, tuple(part for part in parts if not TYPE.fullmatch(part)), types)
-
-
-@cache
-def operation(op: Opcode, *dropped: str) -> str:
-    kept = (part for part in op.modifiers if part not in dropped)
-    return "_".join([op.stem, *kept, *op.types])
-
-
-@cache
-def access(op: Opcode, stem: str) -> str:
-    kept = [m for m in op.modifiers if m not in ATOMIC_ORDERS and not MEMORY_HINT.fullmatch(m)]
-    if stem != "atom" and ATOMIC_ORDERS.intersection(op.modifiers):
-        kept.append("volatile")
-    if stem == "atom" and op.types == ("f32",) and "shared" not in op.modifiers:
-        kept.append("ftz")
-    return "_".join([stem, *kept, *op.types])
 
 
 def address(text: str) -> tuple[str, int]:

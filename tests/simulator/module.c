@@ -30,7 +30,8 @@ unsigned sim_translator_hash(const char *script)
 /* A program is kept under its PTX and the text of the translator. */
 static char *program_path(const char *ptx)
 {
-    static const char *const scripts[] = {"translate.py", "ptx.py", "lower.py", "layout.py"};
+    static const char *const scripts[] = {"translate.py", "ptx.py", "opcodes.py", "lower.py",
+                                          "layout.py"};
     unsigned version = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++)
         version += sim_translator_hash(scripts[i]);
