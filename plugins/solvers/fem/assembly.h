@@ -16,15 +16,6 @@ typedef struct sb_strategy {
 extern const sb_strategy sb_row_owner, sb_local_elem, sb_shared_elem, sb_atomic, sb_global_nz,
     sb_shared_nz;
 
-enum { SB_SYSTEM_ARGS = 11 };
-
-typedef struct sb_solver {
-    sb_buffer *system[SB_SYSTEM_ARGS - 1]; /* As SYSTEM in the kernels lists them. */
-    sb_buffer *fixed, *boundary, *status, *iterations;
-    int64_t rows, parts;
-    unsigned group;
-} sb_solver;
-
 /* A job's state. */
 typedef struct sb_assembly {
     sb_fem fem;
@@ -32,13 +23,27 @@ typedef struct sb_assembly {
     sb_buffer *coordinates, *conductivity, *source, *stiffness, *load;
     void *own; /* The strategy's: state_bytes, zeroed. */
     double setup_bytes;
-    sb_solver solver;
 } sb_assembly;
 
 /* The arguments that the kernels call FIELDS. */
 #define SB_FIELDS(a)                                                                               \
     sb_arg_buffer((a)->coordinates), sb_arg_buffer((a)->conductivity), sb_arg_buffer((a)->source), \
         sb_arg_buffer((a)->stiffness), sb_arg_buffer((a)->load)
+
+/* An element of an array of reals, and the store that rounds to its type. */
+static inline double sb_real_at(const sb_array *array, int64_t at)
+{
+    return array->type == SB_F64 ? ((const double *)array->data)[at]
+                                 : (double)((const float *)array->data)[at];
+}
+
+static inline void sb_real_set(const sb_array *array, int64_t at, double value)
+{
+    if (array->type == SB_F64)
+        ((double *)array->data)[at] = value;
+    else
+        ((float *)array->data)[at] = (float)value;
+}
 
 /* The values of one cell: the upper triangle of its matrix, and its load. */
 static inline int32_t sb_record_size(const sb_fem *fem)

@@ -29,10 +29,7 @@ static void write_tables(sb_job *job)
     g_string_append(job->source, "CONSTANT scalar tables[] = {");
     for (size_t i = 0; i < tables->rows * tables->cols; i++) {
         g_string_append(job->source, i % 4 == 0 ? "\n    " : " ");
-        sb_codegen_literal(job->source,
-                           tables->type == SB_F64 ? ((const double *)tables->data)[i]
-                                                  : (double)((const float *)tables->data)[i],
-                           tables->type);
+        sb_codegen_literal(job->source, sb_real_at(tables, (int64_t)i), tables->type);
         g_string_append_c(job->source, ',');
     }
     g_string_append(job->source, "\n};\n");

@@ -1,5 +1,9 @@
 #include "solvers/fem/assembly.h"
 
+#include <sys/mman.h>
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
 void sb_list_clear(sb_list *list)
 {
     g_free(list->data);
@@ -16,6 +20,11 @@ void *sb_assembly_alloc(sb_job *job, size_t count, size_t item_bytes)
     void *memory = sb_job_ok(job) ? g_try_malloc0_n(count + 1, item_bytes) : NULL;
     if (!memory)
         fail_memory(job, count * item_bytes);
+    /* Taking a fault for every small page costs as much as building the solve's levels. */
+    const size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES, bytes = count * item_bytes;
+    if (memory && bytes >= skipped + HUGE_PAGE_BYTES)
+        (void)madvise((char *)memory + skipped,
+                      (bytes - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     return memory;
 }
 

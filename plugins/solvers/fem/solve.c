@@ -1,161 +1,204 @@
-/* The host's part of kernels/fem/solve.h. */
-#include "solvers/fem/assembly.h"
+/* The solve: conjugate gradients with a multigrid cycle, by the steps of kernels/solve.h. All that
+ * depends on K's values, the whole hierarchy included, is built here and so counts in solve_s. */
+#include "solvers/fem/multigrid.h"
 
 #include <math.h>
 
-enum { ROW_STARTS, COLUMNS, MATRIX, RIGHT, SOLUTION, INVERSE, RESIDUAL, DIRECTION, PRODUCT, SUMS };
-enum { SUM_RR = 2, SUM_TERMS = 5, SUM_ABS = 6, SUM_COUNT = 7 };
-enum { GPU_GROUP = 256, MOST_PARTS = 1024, ROWS_PER_THREAD = 4096, GPU_BATCH = 32 };
+enum { SUM_COUNT = 3 };
+
+/* The residual r is the first level's b, and its correction z is that level's x. */
+typedef struct solver {
+    sb_job *job;
+    sb_multigrid multigrid;
+    sb_level *top;
+    int64_t rows;
+    sb_buffer *f, *u, *p, *q, *shares;
+    double scale; /* Of r. */
+    double sums[SUM_COUNT];
+    int32_t iterations;
+} solver;
 
 static bool solving(const sb_job *job)
 {
     return sb_case_output(job->spec, "solution") != NULL;
 }
 
-static void launch(sb_job *job, const sb_solver *s, const char *kernel, const sb_arg *extra,
-                   size_t extra_count)
-{
-    sb_arg args[SB_MAX_ARGS] = {sb_arg_i64(s->rows)};
-    for (size_t i = 1; i < SB_SYSTEM_ARGS + extra_count; i++)
-        args[i] = i < SB_SYSTEM_ARGS ? sb_arg_buffer(s->system[i - 1]) : extra[i - SB_SYSTEM_ARGS];
-    sb_job_launch(job, kernel, (uint64_t)s->parts * s->group, s->group, args,
-                  SB_SYSTEM_ARGS + extra_count);
-}
-
-static void launch_dirichlet(sb_job *job, const sb_solver *s)
-{
-    const sb_assembly *a = job->state;
-    const sb_arg args[] = {sb_arg_buffer(a->stiffness), sb_arg_buffer(a->load),
-                           sb_arg_buffer(s->fixed), sb_arg_buffer(s->boundary)};
-    launch(job, s, "dirichlet", args, SB_COUNT(args));
-    sb_job_fill(job, s->iterations, 0, sizeof(int32_t), 0);
-}
-
-static void launch_restart(sb_job *job, const sb_solver *s, double scale)
-{
-    launch(job, s, "restart", (sb_arg[]){sb_arg_buffer(s->fixed), sb_arg_scalar(job, scale)}, 2);
-}
-
-static void launch_iteration(sb_job *job, const sb_solver *s, int32_t now, double goal,
-                             double scale)
-{
-    const sb_arg args[] = {sb_arg_i32(now), sb_arg_scalar(job, goal * goal),
-                           sb_arg_scalar(job, 1 / scale), sb_arg_buffer(s->iterations)};
-    launch(job, s, "multiply", NULL, 0);
-    launch(job, s, "advance", args, SB_COUNT(args));
-    launch(job, s, "turn", args, 1);
-}
-
 void sb_solver_source(sb_job *job)
 {
-    sb_assembly *a = job->state;
-    sb_solver *s = &a->solver;
-    const sb_traits *traits = job->traits;
     if (!solving(job))
         return;
-    s->rows = a->fem.node_count;
-    s->group = traits->kind == SB_KIND_CPU ? 1 : MIN(GPU_GROUP, traits->largest_group);
-    /* On the CPU the parts ignore the threads, so that the answer does too. */
-    s->parts = s->rows / (traits->host_processor ? ROWS_PER_THREAD : s->group);
-    s->parts = CLAMP(s->parts, 1, traits->host_processor ? MOST_PARTS / 4 : MOST_PARTS);
-    sb_job_define(job, "SOLVE_GROUP", s->group);
+    sb_multigrid_source(job);
     sb_job_include(job, "fem/solve.h");
-}
-
-/* Some OpenCL drivers compile a kernel at its first launch, and the solve is timed only once. */
-void sb_solver_create(sb_job *job)
-{
-    const sb_assembly *a = job->state;
-    if (!solving(job) || job->traits->kind == SB_KIND_CPU)
-        return;
-    sb_solver empty = {.parts = a->solver.parts, .group = a->solver.group};
-    empty.system[SUMS] = sb_job_scratch(job, SUM_COUNT * (size_t)empty.parts * a->real_bytes);
-    empty.iterations = sb_job_scratch(job, sizeof(int32_t));
-    launch_dirichlet(job, &empty);
-    launch_restart(job, &empty, 1);
-    launch_iteration(job, &empty, 0, 1, 1);
 }
 
 void sb_solver_prepare(sb_job *job)
 {
-    sb_assembly *a = job->state;
-    sb_solver *s = &a->solver;
-    if (!solving(job))
-        return;
-    s->system[ROW_STARTS] = sb_job_input(job, "row_starts");
-    s->system[COLUMNS] = sb_job_input(job, "columns");
-    s->system[MATRIX] = sb_job_scratch(job, (size_t)a->fem.nonzero_count * a->real_bytes);
-    s->system[SOLUTION] = sb_job_output(job, "solution");
-    s->system[SUMS] = sb_job_scratch(job, SUM_COUNT * (size_t)s->parts * a->real_bytes);
-    for (int i = RIGHT; i <= PRODUCT; i++)
-        if (i != SOLUTION)
-            s->system[i] = sb_job_scratch(job, (size_t)s->rows * a->real_bytes);
-    s->fixed = sb_job_input(job, "fixed");
-    s->boundary = sb_job_input(job, "boundary");
-    s->status = sb_job_output(job, "status");
-    s->iterations = sb_job_output(job, "iterations");
+    static const char *const outputs[] = {"solution", "status", "iterations"};
+    for (size_t i = 0; solving(job) && i < SB_COUNT(outputs); i++)
+        (void)sb_job_output(job, outputs[i]);
 }
 
-static double read_total(sb_job *job, int which)
+/* Adds up the shares that the last kernel left. */
+static void read_sums(solver *s, int count)
 {
-    const sb_assembly *a = job->state;
-    const size_t parts = (size_t)a->solver.parts, bytes = parts * a->real_bytes;
+    const int64_t parts = sb_solve_parts(s->job, s->rows);
     union {
-        double f64[MOST_PARTS];
-        float f32[MOST_PARTS];
+        double f64[SUM_COUNT * SB_MOST_PARTS];
+        float f32[SUM_COUNT * SB_MOST_PARTS];
     } shares;
-    sb_job_read(job, a->solver.system[SUMS], (size_t)which * bytes, bytes, &shares);
-    double total = 0;
-    for (size_t i = 0; i < parts && sb_job_ok(job); i++)
-        total += job->spec->precision == SB_F64 ? shares.f64[i] : (double)shares.f32[i];
-    return total;
+    const sb_array array = {.type = s->job->spec->precision, .data = &shares};
+    sb_job_read(s->job, s->shares, 0, (size_t)(count * parts) * sb_type_bytes(array.type), &shares);
+    for (int which = 0; which < count; which++) {
+        s->sums[which] = sb_job_ok(s->job) ? 0 : (double)NAN;
+        for (int64_t part = 0; part < parts && sb_job_ok(s->job); part++)
+            s->sums[which] += sb_real_at(&array, which * parts + part);
+    }
 }
 
-/* Iterates until the kernels stop counting, or up to the cap. Returns their count. */
-static int32_t iterate(sb_job *job, int32_t done, int32_t cap, double goal, double scale)
+static void restart(solver *s)
 {
-    const sb_solver *s = &((const sb_assembly *)job->state)->solver;
-    const int32_t batch = job->traits->kind == SB_KIND_CPU ? 1 : GPU_BATCH;
-    for (int32_t launched = done, now = 0; launched == done && done < cap && sb_job_ok(job);) {
-        for (; launched < MIN(done + batch, cap); launched++, now = 2 - now)
-            launch_iteration(job, s, now, goal, scale);
-        sb_job_read(job, s->iterations, 0, sizeof done, &done);
+    SB_OVER_ROWS(s->job, "restart", s->rows, SB_MATRIX(s->top->network), sb_arg_buffer(s->f),
+                 sb_arg_buffer(s->u), sb_arg_scalar(s->job, s->scale), sb_arg_buffer(s->top->b),
+                 sb_arg_buffer(s->shares));
+    read_sums(s, 3);
+}
+
+static void precondition(solver *s)
+{
+    sb_multigrid_cycle(s->job, &s->multigrid);
+    SB_OVER_ROWS(s->job, "weigh", s->rows, sb_arg_buffer(s->top->b), sb_arg_buffer(s->top->x),
+                 sb_arg_buffer(s->shares));
+    read_sums(s, 2);
+}
+
+static void turn(solver *s, double beta)
+{
+    SB_OVER_ROWS(s->job, "turn", s->rows, sb_arg_buffer(s->top->x), sb_arg_scalar(s->job, beta),
+                 sb_arg_buffer(s->p));
+    SB_OVER_ROWS(s->job, "multiply", s->rows, SB_MATRIX(s->top->network), sb_arg_buffer(s->p),
+                 sb_arg_buffer(s->q), sb_arg_buffer(s->shares));
+    read_sums(s, 1);
+}
+
+static void advance(solver *s, double alpha)
+{
+    SB_OVER_ROWS(s->job, "advance", s->rows, sb_arg_buffer(s->p), sb_arg_buffer(s->q),
+                 sb_arg_scalar(s->job, alpha), sb_arg_scalar(s->job, 1 / s->scale),
+                 sb_arg_buffer(s->u), sb_arg_buffer(s->top->b), sb_arg_buffer(s->shares));
+    read_sums(s, 2);
+}
+
+/* Some OpenCL drivers compile a kernel at its first launch, and the solve is timed only once. So
+ * every kernel is launched here, on no rows. */
+void sb_solver_create(sb_job *job)
+{
+    if (!solving(job) || job->traits->kind == SB_KIND_CPU)
+        return;
+    solver s = {.job = job, .multigrid.count = 2, .scale = 1};
+    s.top = s.multigrid.levels;
+    s.shares = sb_job_scratch(job, SUM_COUNT * sizeof(double));
+    restart(&s);
+    precondition(&s);
+    turn(&s, 0);
+    advance(&s, 0);
+    sb_job_discard(job, s.shares);
+}
+
+/* Goes on until the residual is within `goal`. Beside a good conductor that says little of the rest
+ * of the mesh, so the correction, which estimates the error, must also be this share of u. */
+static void iterate(solver *s, int32_t cap, double goal, double share)
+{
+    for (double last = 0; s->iterations < cap;) {
+        precondition(s);
+        const double product = s->sums[0], correction = s->sums[1] / s->scale;
+        turn(s, last > 0 ? product / last : 0);
+        if (!(product > 0 && s->sums[0] > 0))
+            return;
+        advance(s, product / s->sums[0]);
+        s->iterations++;
+        last = product;
+        if (!(sqrt(s->sums[0]) > goal || correction > share * s->sums[1]))
+            return;
     }
-    return done;
 }
 
 /* The recurrence drifts from the true residual, so it restarts until that is within the tolerance,
  * or is no more than the rounding of its own terms. */
-static sb_fem_status converge(sb_job *job)
+static sb_fem_status converge(solver *s)
 {
-    const sb_solver *s = &((const sb_assembly *)job->state)->solver;
-    const double roundoff = job->spec->precision == SB_F64 ? 0x1p-53 : 0x1p-24;
-    const int32_t cap = (int32_t)sb_case_setting(job->spec, "max_iterations", 0);
-    launch_restart(job, s, 1);
-    const double scale = fmin((double)s->rows / read_total(job, SUM_ABS),
-                              job->spec->precision == SB_F64 ? 1e300 : 1e36);
-    double goal = 0, previous = (double)INFINITY;
-    for (int32_t done = 0;;) {
-        launch_restart(job, s, scale);
-        const double norm = sqrt(read_total(job, SUM_RR));
-        const double noise = roundoff * sqrt(read_total(job, SUM_TERMS));
-        if (isinf(previous))
-            goal = sb_case_setting(job->spec, "tolerance", 0) * norm;
+    const sb_case *spec = s->job->spec;
+    const double roundoff = spec->precision == SB_F64 ? 0x1p-53 : 0x1p-24;
+    const double tolerance = fmax(sb_case_setting(spec, "tolerance", 0), roundoff);
+    const int32_t cap = (int32_t)sb_case_setting(spec, "max_iterations", 0);
+    restart(s);
+    if (s->sums[1] == 0)
+        return SB_FEM_SOLVED;
+    s->scale = fmin((double)s->rows / s->sums[1], spec->precision == SB_F64 ? 1e300 : 1e36);
+    restart(s);
+    const double goal = tolerance * sqrt(s->sums[0]);
+    for (double previous = sqrt(s->sums[0]);;) {
+        iterate(s, cap, goal, pow(tolerance, 0.75));
+        restart(s);
+        const double norm = sqrt(s->sums[0]), noise = roundoff * sqrt(s->sums[2]);
         if (norm <= goal + 8 * noise)
             return SB_FEM_SOLVED;
-        if (done >= cap)
+        if (s->iterations >= cap)
             return SB_FEM_MAX_ITERATIONS;
         if (!(norm < 0.9 * previous))
             return SB_FEM_STALLED;
         previous = norm;
-        done = iterate(job, done, cap, fmax(goal, 2 * noise), scale);
     }
+}
+
+/* The right side, on the scale of the network; and the first guess, which is the boundary. */
+static void start_vectors(solver *s)
+{
+    sb_job *job = s->job;
+    const sb_array *load = sb_case_output(job->spec, "load");
+    const sb_array *boundary = sb_case_input(job->spec, "boundary");
+    const int32_t *fixed = sb_case_input(job->spec, "fixed")->data;
+    const size_t bytes = (size_t)s->rows * sb_type_bytes(load->type);
+    g_autofree void *data = sb_assembly_alloc(job, bytes, 1);
+    const sb_array host = {.type = load->type, .data = data};
+    if (!data)
+        return;
+    for (int64_t row = 0; row < (int64_t)load->cols; row++) {
+        sb_real_set(&host, row, fixed[row] ? 0 : sb_real_at(load, row) * s->multigrid.scale);
+    }
+    s->f = sb_job_constant(job, data, bytes);
+    memcpy(data, boundary->data, sb_array_bytes(boundary));
+    s->u = sb_job_constant(job, data, bytes);
+    s->p = sb_job_scratch(job, bytes);
+    s->q = sb_job_scratch(job, bytes);
+    s->shares = sb_job_scratch(job, SUM_COUNT * SB_MOST_PARTS * sizeof(double));
+}
+
+static void fetch(sb_job *job, const char *name)
+{
+    const sb_array *array = sb_case_output(job->spec, name);
+    sb_job_read(job, sb_job_output(job, name), 0, sb_array_bytes(array), array->data);
 }
 
 void sb_solver_run(sb_job *job)
 {
-    const sb_solver *s = &((const sb_assembly *)job->state)->solver;
-    launch_dirichlet(job, s);
-    const int32_t status = converge(job);
-    sb_job_write(job, s->status, 0, sizeof status, &status);
+    solver s = {.job = job, .scale = 1};
+    fetch(job, "stiffness");
+    fetch(job, "load");
+    const int64_t started = g_get_monotonic_time();
+    sb_multigrid_build(job, &s.multigrid);
+    sb_job_metric(job, "hierarchy_s", 1e-6 * (double)(g_get_monotonic_time() - started));
+    sb_job_metric(job, "levels", s.multigrid.count);
+    s.top = s.multigrid.levels;
+    s.rows = s.top->network.rows;
+    start_vectors(&s);
+
+    const int32_t status = converge(&s);
+    const sb_array *solution = sb_case_output(job->spec, "solution");
+    sb_job_copy(job, sb_job_output(job, "solution"), 0, s.u, 0, sb_array_bytes(solution));
+    sb_job_write(job, sb_job_output(job, "status"), 0, sizeof status, &status);
+    sb_job_write(job, sb_job_output(job, "iterations"), 0, sizeof s.iterations, &s.iterations);
+    sb_buffer *const vectors[] = {s.f, s.u, s.p, s.q, s.shares};
+    for (size_t k = 0; k < SB_COUNT(vectors); k++)
+        sb_job_discard(job, vectors[k]);
+    sb_multigrid_discard(job, &s.multigrid);
 }

@@ -1,160 +1,99 @@
-/* The Dirichlet step, and conjugate gradients preconditioned by the diagonal.
+/* The steps of conjugate gradients on K u = F, with the residual r, its multigrid correction z, the
+ * direction p and q = K p.
  *
- * A launch has `parts` groups, or on the CPU work items. Each leaves its share of a sum in
- * sums[which * parts + part], and the next kernel adds the shares up, always in the same order.
- * So the host is needed only to see that the iteration is over. r and p are scaled to be near 1. */
+ * A fixed node has an empty row and F = 0, so it keeps its value of u, which its neighbours read:
+ * K needs no Dirichlet step. r is scaled to be near 1, so that its squares stay in range in f32.
+ * There are few iterations, so the host forms the step lengths from the sums.
+ *
+ * Needs what sparse.h does. */
+#include "sparse.h"
 
-enum { SUM_PQ, SUM_RZ, SUM_RR, SUM_NEXT_RZ, SUM_NEXT_RR, SUM_TERMS, SUM_ABS };
+#define SUMS GLOBAL scalar *RESTRICT sums
 
-#if ON_CPU
-#define SOLVE_KERNEL KERNEL
-#define BEGIN_SUMS const int part = work_item(), parts = work_items(), me = 0
-#define FOR_ROWS(row)                                                                              \
-    for (i64 row = rows * work_item() / work_items(),                                              \
-             last = rows * (work_item() + 1) / work_items();                                       \
-         row < last; row++)
-#define SUM_OVER_GROUP(x) (x)
-#else
-#define SOLVE_KERNEL(name, parameters) GROUP_KERNEL(name, SOLVE_GROUP, parameters)
-#define BEGIN_SUMS                                                                                 \
-    SHARED scalar shares[SOLVE_GROUP + 16];                                                        \
-    const int part = group_id(), parts = group_count(), me = local_id()
-#define FOR_ROWS(row) for (i64 row = work_item(); row < rows; row += work_items())
-#define SUM_OVER_GROUP(x) sum_over_group(shares, me, x)
-
-FUNCTION scalar sum_over_group(IN_SHARED scalar *shares, int me, scalar x)
-{
-    shares[me] = x;
-    group_barrier();
-    scalar sum = 0;
-    if (me < 16) {
-        for (int k = me; k < SOLVE_GROUP; k += 16)
-            sum += shares[k];
-        shares[SOLVE_GROUP + me] = sum;
-    }
-    group_barrier();
-    sum = 0;
-    for (int k = 0; k < 16; k++)
-        sum += shares[SOLVE_GROUP + k];
-    return sum;
-}
-#endif
-
-FUNCTION scalar my_shares(GLOBAL const scalar *sums, int parts, int me)
-{
-    scalar sum = 0;
-    for (int k = me; k < parts; k += SOLVE_GROUP)
-        sum += sums[k];
-    return sum;
-}
-
-#define TOTAL(which) SUM_OVER_GROUP(my_shares(sums + (which)*parts, parts, me))
-#define LEAVE(which, x)                                                                            \
-    do {                                                                                           \
-        const scalar share = SUM_OVER_GROUP(x);                                                    \
-        if (me == 0)                                                                               \
-            sums[(which)*parts + part] = share;                                                    \
-    } while (0)
-
-#define SYSTEM                                                                                     \
-    i64 rows, GLOBAL const i32 *RESTRICT row_starts, GLOBAL const i32 *RESTRICT columns,           \
-        GLOBAL scalar *RESTRICT a, GLOBAL scalar *RESTRICT b, GLOBAL scalar *RESTRICT u,           \
-        GLOBAL scalar *RESTRICT inverse, GLOBAL scalar *RESTRICT r, GLOBAL scalar *RESTRICT p,     \
-        GLOBAL scalar *RESTRICT q, GLOBAL scalar *RESTRICT sums
-
-SOLVE_KERNEL(dirichlet,
-             (SYSTEM, GLOBAL const scalar *RESTRICT stiffness, GLOBAL const scalar *RESTRICT loads,
-              GLOBAL const i32 *RESTRICT fixed, GLOBAL const scalar *RESTRICT boundary))
-{
-    FOR_ROWS(row)
-    {
-        scalar right = loads[row];
-        for (int k = row_starts[row]; k < row_starts[row + 1]; k++) {
-            const int column = columns[k];
-            const scalar value =
-                fixed[row] || fixed[column] ? (scalar)(column == row) : stiffness[k];
-            a[k] = value;
-            if (fixed[column])
-                right -= stiffness[k] * boundary[column];
-            if (column == row)
-                inverse[row] = 1 / value;
-        }
-        b[row] = fixed[row] ? boundary[row] : right;
-        u[row] = fixed[row] ? boundary[row] : 0;
-    }
-}
-
-/* Starts again from the true residual, and sums the size of the terms that cancel in it. */
-SOLVE_KERNEL(restart, (SYSTEM, GLOBAL const i32 *RESTRICT fixed, scalar scale))
+/* The true residual. It leaves r'r, the sum of |r|, and the squared size of what cancels in r. */
+SOLVE_KERNEL(restart, (MATRIX, GLOBAL const scalar *RESTRICT f, GLOBAL const scalar *RESTRICT u,
+                       scalar scale, GLOBAL scalar *RESTRICT r, SUMS))
 {
     BEGIN_SUMS;
-    scalar rz = 0, rr = 0, all_terms = 0, size = 0;
+    real squares = REAL(0), size = REAL(0), all_terms = REAL(0);
     FOR_ROWS(row)
     {
-        scalar residual = b[row], terms = LIBM(fabs)(residual);
-        for (int k = row_starts[row]; k < row_starts[row + 1]; k++) {
-            residual -= a[k] * u[columns[k]];
-            terms += LIBM(fabs)(a[k] * u[columns[k]]);
+        const real own = load_all(u + row);
+        real residual = load_all(f + row), terms = r_abs(residual);
+        FOR_ENTRIES(at, row)
+        {
+            const real a = load_all(values + at), other = gather_by(u, columns + at, INDEX_I32, 1);
+            residual -= a * (other - own);
+            terms += r_abs(a) * (r_abs(other) + r_abs(own));
         }
         residual *= scale;
-        terms = fixed[row] ? 0 : terms * scale;
-        r[row] = residual;
-        p[row] = residual * inverse[row];
-        rz += residual * p[row];
-        rr += residual * residual;
+        terms *= scale;
+        store_all(r + row, residual);
+        squares += residual * residual;
+        size += r_abs(residual);
         all_terms += terms * terms;
-        size += LIBM(fabs)(residual);
     }
-    LEAVE(SUM_RZ, rz);
-    LEAVE(SUM_RR, rr);
-    LEAVE(SUM_TERMS, all_terms);
-    LEAVE(SUM_ABS, size);
+    LEAVE(0, squares);
+    LEAVE(1, size);
+    LEAVE(2, all_terms);
 }
 
-SOLVE_KERNEL(multiply, (SYSTEM))
+/* Leaves r'z and the sum of |z|. */
+SOLVE_KERNEL(weigh,
+             (i64 rows, GLOBAL const scalar *RESTRICT r, GLOBAL const scalar *RESTRICT z, SUMS))
 {
     BEGIN_SUMS;
-    scalar pq = 0;
+    real product = REAL(0), size = REAL(0);
     FOR_ROWS(row)
     {
-        scalar sum = 0;
-        for (int k = row_starts[row]; k < row_starts[row + 1]; k++)
-            sum += a[k] * p[columns[k]];
-        q[row] = sum;
-        pq += p[row] * sum;
+        product += load_all(r + row) * load_all(z + row);
+        size += r_abs(load_all(z + row));
     }
-    LEAVE(SUM_PQ, pq);
+    LEAVE(0, product);
+    LEAVE(1, size);
 }
 
-/* The sums of r swap places at each iteration: `now` is 0 or 2. Once r'r is within `goal`, further
- * iterations change nothing. */
-SOLVE_KERNEL(advance, (SYSTEM, i32 now, scalar goal, scalar unscale, GLOBAL i32 *iterations))
+/* With beta = 0, p need not have a value. */
+SOLVE_KERNEL(turn,
+             (i64 rows, GLOBAL const scalar *RESTRICT z, scalar beta, GLOBAL scalar *RESTRICT p))
 {
-    BEGIN_SUMS;
-    const scalar above = TOTAL(SUM_RZ + now), below = TOTAL(SUM_PQ);
-    const int busy = TOTAL(SUM_RR + now) > goal;
-    const scalar alpha = above / below;
-    scalar rz = 0, rr = 0;
     FOR_ROWS(row)
     {
-        if (busy) {
-            u[row] += alpha * p[row] * unscale;
-            r[row] -= alpha * q[row];
-        }
-        rz += r[row] * (r[row] * inverse[row]);
-        rr += r[row] * r[row];
+        const real correction = load_all(z + row);
+        store_all(p + row, beta == 0 ? correction : correction + beta * load_all(p + row));
     }
-    LEAVE(SUM_NEXT_RZ - now, rz);
-    LEAVE(SUM_NEXT_RR - now, rr);
-    if (part == 0 && me == 0)
-        *iterations += busy;
 }
 
-SOLVE_KERNEL(turn, (SYSTEM, i32 now))
+/* Leaves p'q. */
+SOLVE_KERNEL(multiply, (MATRIX, GLOBAL const scalar *RESTRICT p, GLOBAL scalar *RESTRICT q, SUMS))
 {
     BEGIN_SUMS;
-    (void)part;
-    const scalar above = TOTAL(SUM_NEXT_RZ - now), below = TOTAL(SUM_RZ + now);
-    const scalar beta = above / below;
-    FOR_ROWS(row) p[row] = r[row] * inverse[row] + beta * p[row];
+    real energy = REAL(0);
+    FOR_ROWS(row)
+    {
+        const real own = load_all(p + row), product = PRODUCT(row, p, own);
+        store_all(q + row, product);
+        energy += own * product;
+    }
+    LEAVE(0, energy);
+}
+
+/* Leaves r'r and the sum of |u|. */
+SOLVE_KERNEL(advance, (i64 rows, GLOBAL const scalar *RESTRICT p, GLOBAL const scalar *RESTRICT q,
+                       scalar alpha, scalar unscale, GLOBAL scalar *RESTRICT u,
+                       GLOBAL scalar *RESTRICT r, SUMS))
+{
+    BEGIN_SUMS;
+    real squares = REAL(0), size = REAL(0);
+    FOR_ROWS(row)
+    {
+        const real moved = load_all(u + row) + alpha * load_all(p + row) * unscale;
+        const real residual = load_all(r + row) - alpha * load_all(q + row);
+        store_all(u + row, moved);
+        store_all(r + row, residual);
+        squares += residual * residual;
+        size += r_abs(moved);
+    }
+    LEAVE(0, squares);
+    LEAVE(1, size);
 }
