@@ -1,192 +1,30 @@
 /* The syntax of Gmsh files, after chapter 9 of the Gmsh 4.8 manual. */
-#include "formats/gmsh-listing.h"
-
-#include "base/text.h"
+#include "formats/gmsh-words.h"
 
 #include <math.h>
 
-#define SAVE_AGAIN "save the mesh again from Gmsh"
 #define CONVERT "convert it with: gmsh FILE -save -format msh41 -o NEW.msh"
-
-enum { LONGEST_WORD = 400, LONGEST_QUOTE = 40, INT_BYTES = 4 };
 
 /* clang-format off */
 static const sb_gmsh_type types[] = {
-    {2, 2, 3, NULL}, {4, 3, 4, NULL}, {1, 1, 2, NULL}, {15, 0, 1, NULL},
-    {8, 1, 3, NULL}, {26, 1, 4, NULL}, {27, 1, 5, NULL}, {28, 1, 6, NULL},
-    {9, 2, 6, NULL}, {21, 2, 10, NULL}, {23, 2, 15, NULL}, {25, 2, 21, NULL},
-    {20, 2, 9, NULL}, {22, 2, 12, NULL}, {24, 2, 15, NULL},
-    {11, 3, 10, NULL}, {29, 3, 20, NULL}, {30, 3, 35, NULL}, {31, 3, 56, NULL},
-    {3, 2, 4, "quadrangle"}, {10, 2, 9, "quadrangle"}, {16, 2, 8, "quadrangle"},
-    {5, 3, 8, "hexahedron"}, {12, 3, 27, "hexahedron"}, {17, 3, 20, "hexahedron"},
-    {6, 3, 6, "prism"}, {13, 3, 18, "prism"}, {18, 3, 15, "prism"},
-    {7, 3, 5, "pyramid"}, {14, 3, 14, "pyramid"}, {19, 3, 13, "pyramid"},
+    {2, 3, SB_TRIANGLE}, {4, 4, SB_TETRAHEDRON}, {1, 2, SB_LINE}, {15, 1, SB_POINT},
+    {8, 3, SB_LINE}, {26, 4, SB_LINE}, {27, 5, SB_LINE}, {28, 6, SB_LINE},
+    {9, 6, SB_TRIANGLE}, {21, 10, SB_TRIANGLE}, {23, 15, SB_TRIANGLE}, {25, 21, SB_TRIANGLE},
+    {20, 9, SB_TRIANGLE}, {22, 12, SB_TRIANGLE}, {24, 15, SB_TRIANGLE},
+    {11, 10, SB_TETRAHEDRON}, {29, 20, SB_TETRAHEDRON}, {30, 35, SB_TETRAHEDRON},
+    {31, 56, SB_TETRAHEDRON},
+    {3, 4, SB_QUADRANGLE}, {10, 9, SB_QUADRANGLE}, {16, 8, SB_QUADRANGLE},
+    {36, 16, SB_QUADRANGLE}, {37, 25, SB_QUADRANGLE}, {38, 36, SB_QUADRANGLE},
+    {5, 8, SB_HEXAHEDRON}, {12, 27, SB_HEXAHEDRON}, {17, 20, SB_HEXAHEDRON},
+    {92, 64, SB_HEXAHEDRON}, {93, 125, SB_HEXAHEDRON},
+    {6, 6, SB_PRISM}, {13, 18, SB_PRISM}, {18, 15, SB_PRISM},
+    {7, 5, SB_PYRAMID}, {14, 14, SB_PYRAMID}, {19, 13, SB_PYRAMID},
 };
 /* clang-format on */
 
-/* The first failure sticks, and from then on every value reads as 0. */
-typedef struct reader {
-    sb_gmsh_listing listing;
-    size_t node_room, element_room, reference_room;
-    size_t at, last; /* The next byte, and where the last value began. */
-    int version;     /* 2 or 4; 0 before $MeshFormat. */
-    size_t size_bytes;
-    bool raw, swapped; /* Values are binary now; in the other byte order. */
-    sb_status status;
-    sb_error *err;
-} reader;
-
-typedef struct span {
-    const char *text;
-    size_t length;
-} span;
-
-#define FAIL(r, ...)                                                                               \
-    do {                                                                                           \
-        if (ok(r))                                                                                 \
-            (r)->status = sb_gmsh_fail(&(r)->listing, (r)->last, (r)->err, __VA_ARGS__);           \
-    } while (0)
-
-static bool ok(const reader *r)
-{
-    return r->status == SB_OK;
-}
-
-static size_t bytes_left(const reader *r)
-{
-    return r->listing.length - r->at;
-}
-
-/* ---- Words and values ---- */
-
-static void skip_blanks(reader *r)
-{
-    while (bytes_left(r) > 0 && g_ascii_isspace(r->listing.data[r->at]))
-        r->at++;
-}
-
-static span next_word(reader *r)
-{
-    skip_blanks(r);
-    r->last = r->at;
-    while (bytes_left(r) > 0 && !g_ascii_isspace(r->listing.data[r->at]))
-        r->at++;
-    return (span){r->listing.data + r->last, r->at - r->last};
-}
-
-/* Binary data starts straight after a line's end. */
-static void skip_line(reader *r)
-{
-    const char *end = memchr(r->listing.data + r->at, '\n', bytes_left(r));
-    r->at = end ? (size_t)(end + 1 - r->listing.data) : r->listing.length;
-}
-
-static bool is_word(span word, const char *text)
-{
-    return word.length == strlen(text) && g_ascii_strncasecmp(word.text, text, word.length) == 0;
-}
-
-static char *quote(span word)
-{
-    g_autofree char *start = g_strndup(word.text, MIN(word.length, LONGEST_QUOTE));
-    return g_strescape(start, NULL);
-}
-
-static void fail_expecting(reader *r, const char *what, span found)
-{
-    g_autofree char *text = quote(found);
-    if (found.length == 0)
-        FAIL(r, "the file ends before %s: it is truncated, so copy it or " SAVE_AGAIN, what);
-    else
-        FAIL(r, "expected %s, and found '%s': check the counts above, or " SAVE_AGAIN, what, text);
-}
-
-static uint64_t read_raw(reader *r, size_t bytes, const char *what)
-{
-    r->last = r->at;
-    if (bytes_left(r) < bytes) {
-        fail_expecting(r, what, (span){"", 0});
-        return 0;
-    }
-    const char *from = r->listing.data + r->at;
-    r->at += bytes;
-    if (bytes == INT_BYTES) {
-        uint32_t word = 0;
-        memcpy(&word, from, sizeof word);
-        return (uint64_t)(int32_t)(r->swapped ? GUINT32_SWAP_LE_BE(word) : word);
-    }
-    uint64_t word = 0;
-    memcpy(&word, from, sizeof word);
-    return r->swapped ? GUINT64_SWAP_LE_BE(word) : word;
-}
-
-/* `bytes` is its width in a binary file. */
-static int64_t read_integer(reader *r, size_t bytes, const char *what)
-{
-    if (!ok(r))
-        return 0;
-    if (r->raw)
-        return (int64_t)read_raw(r, bytes, what);
-    const span word = next_word(r);
-    const bool negative = word.length > 1 && word.text[0] == '-';
-    size_t i = negative;
-    int64_t value = 0;
-    for (; i < word.length && g_ascii_isdigit(word.text[i]) && value < INT64_MAX / 10; i++)
-        value = 10 * value + (word.text[i] - '0');
-    if (word.length == 0 || i < word.length)
-        fail_expecting(r, what, word);
-    return !ok(r) ? 0 : negative ? -value : value;
-}
-
-/* A count of items that each take a byte at least. */
-static int64_t read_count(reader *r, size_t bytes, const char *what)
-{
-    const int64_t count = read_integer(r, bytes, what);
-    if ((uint64_t)count > bytes_left(r))
-        FAIL(r,
-             "%s is %" PRId64 ", and only %zu bytes follow: the file is truncated or damaged, "
-             "so copy it or " SAVE_AGAIN,
-             what, count, bytes_left(r));
-    return ok(r) ? count : 0;
-}
-
-static double read_real(reader *r)
-{
-    double value = 0;
-    if (ok(r) && r->raw) {
-        const uint64_t word = read_raw(r, sizeof word, "a coordinate");
-        memcpy(&value, &word, sizeof value);
-    } else if (ok(r)) {
-        const span word = next_word(r);
-        char text[LONGEST_WORD + 1];
-        const size_t length = MIN(word.length, LONGEST_WORD);
-        memcpy(text, word.text, length);
-        text[length] = '\0';
-        if (strlen(text) != word.length || !sb_parse_real(text, &value))
-            fail_expecting(r, strchr(text, ',') ? "a number with a decimal point" : "a coordinate",
-                           word);
-    }
-    return value;
-}
-
-/* Makes room for one more item. Arrays grow with what is read, never with what is declared. */
-static void *extend(reader *r, void *items, size_t count, size_t *room, size_t item_bytes)
-{
-    if (count < *room || !ok(r))
-        return items;
-    const size_t wanted = 2 * count + 1024;
-    void *grown = count < INT32_MAX / 2 ? g_try_realloc_n(items, wanted, item_bytes) : NULL;
-    if (!grown) {
-        FAIL(r, "the mesh is too large to hold: use a coarser one");
-        return items;
-    }
-    *room = wanted;
-    return grown;
-}
-
 /* ---- Nodes ---- */
 
-static void read_node_tag(reader *r, size_t bytes)
+static void read_node_tag(sb_gmsh_reader *r, size_t bytes)
 {
     sb_gmsh_listing *l = &r->listing;
     const int64_t tag = read_integer(r, bytes, "a node's tag");
@@ -195,7 +33,7 @@ static void read_node_tag(reader *r, size_t bytes)
         l->nodes[l->node_count++] = (sb_gmsh_node){.tag = tag, .offset = r->last};
 }
 
-static void read_position(reader *r, size_t index)
+static void read_position(sb_gmsh_reader *r, size_t index)
 {
     for (int k = 0; k < 3 && ok(r); k++) {
         sb_gmsh_node *node = &r->listing.nodes[index];
@@ -207,7 +45,7 @@ static void read_position(reader *r, size_t index)
 }
 
 /* In version 2.2 a section's count is text even in a binary file. */
-static int64_t open_section_2(reader *r, const char *what)
+static int64_t open_section_2(sb_gmsh_reader *r, const char *what)
 {
     const int64_t count = read_count(r, 0, what);
     r->raw = r->listing.binary;
@@ -217,7 +55,7 @@ static int64_t open_section_2(reader *r, const char *what)
 }
 
 /* Returns the number of blocks. */
-static int64_t open_section_4(reader *r, const char *what, int64_t *count)
+static int64_t open_section_4(sb_gmsh_reader *r, const char *what, int64_t *count)
 {
     r->raw = r->listing.binary;
     if (r->raw)
@@ -229,14 +67,14 @@ static int64_t open_section_4(reader *r, const char *what, int64_t *count)
     return blocks;
 }
 
-static void check_total(reader *r, int64_t left, const char *items)
+static void check_total(sb_gmsh_reader *r, int64_t left, const char *items)
 {
     if (left != 0)
         FAIL(r, "the blocks hold %s %s than their section declares: " SAVE_AGAIN,
              left > 0 ? "fewer" : "more", items);
 }
 
-static void read_nodes_2(reader *r)
+static void read_nodes_2(sb_gmsh_reader *r)
 {
     for (int64_t left = open_section_2(r, "the number of nodes"); left > 0 && ok(r); left--) {
         read_node_tag(r, INT_BYTES);
@@ -244,7 +82,7 @@ static void read_nodes_2(reader *r)
     }
 }
 
-static void read_nodes_4(reader *r)
+static void read_nodes_4(sb_gmsh_reader *r)
 {
     int64_t left = 0;
     for (int64_t blocks = open_section_4(r, "the number of nodes", &left); blocks > 0 && ok(r);
@@ -270,30 +108,30 @@ static void read_nodes_4(reader *r)
 
 /* ---- Elements ---- */
 
-static const sb_gmsh_type *read_type(reader *r)
+static const sb_gmsh_type *read_type(sb_gmsh_reader *r)
 {
     const int64_t number = read_integer(r, INT_BYTES, "an element's type");
     for (size_t i = 0; i < SB_COUNT(types); i++)
         if (types[i].number == number)
             return &types[i];
-    FAIL(r,
-         "element type %" PRId64 " is unknown: mesh with triangles or tetrahedra, of order 5 "
-         "or less",
-         number);
+    FAIL(r, "element type %" PRId64 " is unknown: mesh with elements of order 1 or 2", number);
     return types;
 }
 
-static sb_gmsh_element read_element_tag(reader *r, size_t bytes, const sb_gmsh_type *type)
+static sb_gmsh_element read_element_tag(sb_gmsh_reader *r, size_t bytes, const sb_gmsh_type *type)
 {
     const int64_t tag = read_integer(r, bytes, "an element's tag");
-    return (sb_gmsh_element){tag, r->last, type};
+    return (sb_gmsh_element){.tag = tag, .offset = r->last, .type = type};
 }
 
-static void read_element(reader *r, sb_gmsh_element element, int64_t labels, size_t bytes)
+/* The first of the labels of version 2.2 is the physical group. */
+static void read_element(sb_gmsh_reader *r, sb_gmsh_element element, int64_t labels, size_t bytes)
 {
     sb_gmsh_listing *l = &r->listing;
-    for (; labels > 0 && ok(r); labels--)
-        (void)read_integer(r, INT_BYTES, "an element's group");
+    for (int64_t k = 0; k < labels && ok(r); k++) {
+        const int64_t label = read_integer(r, INT_BYTES, "an element's group");
+        element.label = k == 0 ? (int32_t)llabs(label) : element.label;
+    }
     for (int k = 0; k < element.type->nodes && ok(r); k++) {
         const int64_t tag = read_integer(r, bytes, "an element's node");
         l->references =
@@ -306,7 +144,7 @@ static void read_element(reader *r, sb_gmsh_element element, int64_t labels, siz
         l->elements[l->element_count++] = element;
 }
 
-static void read_elements_2(reader *r)
+static void read_elements_2(sb_gmsh_reader *r)
 {
     int64_t left = open_section_2(r, "the number of elements");
     for (; !r->raw && left > 0 && ok(r); left--) {
@@ -325,17 +163,20 @@ static void read_elements_2(reader *r)
     check_total(r, left, "elements");
 }
 
-static void read_elements_4(reader *r)
+static void read_elements_4(sb_gmsh_reader *r)
 {
     int64_t left = 0;
     for (int64_t blocks = open_section_4(r, "the number of elements", &left); blocks > 0 && ok(r);
          blocks--) {
         (void)read_integer(r, INT_BYTES, "a block's dimension");
-        (void)read_integer(r, INT_BYTES, "a block's entity");
+        const int32_t entity = (int32_t)read_integer(r, INT_BYTES, "a block's entity");
         const sb_gmsh_type *type = read_type(r);
         const int64_t count = read_count(r, r->size_bytes, "the size of a block");
-        for (int64_t i = 0; i < count && ok(r); i++)
-            read_element(r, read_element_tag(r, r->size_bytes, type), 0, r->size_bytes);
+        for (int64_t i = 0; i < count && ok(r); i++) {
+            sb_gmsh_element element = read_element_tag(r, r->size_bytes, type);
+            element.label = entity;
+            read_element(r, element, 0, r->size_bytes);
+        }
         left -= count;
     }
     check_total(r, left, "elements");
@@ -343,18 +184,18 @@ static void read_elements_4(reader *r)
 
 /* ---- Sections ---- */
 
-static void read_format(reader *r)
+static void read_format(sb_gmsh_reader *r)
 {
     const span version = next_word(r);
     g_autofree char *text = quote(version);
-    r->version = is_word(version, "4.1") ? 4 : is_word(version, "2.2") ? 2 : 0;
+    r->listing.version = is_word(version, "4.1") ? 4 : is_word(version, "2.2") ? 2 : 0;
     if (version.length == 0)
         fail_expecting(r, "the version", version);
-    else if (r->version == 0)
+    else if (r->listing.version == 0)
         FAIL(r, "format version %s is not supported, only 2.2 and 4.1: " CONVERT, text);
     const int64_t type = read_integer(r, 0, "the file type");
     const int64_t size = read_integer(r, 0, "the data size");
-    if ((uint64_t)type > 1 || (type == 1 && size != 8 && (size != 4 || r->version == 2)))
+    if ((uint64_t)type > 1 || (type == 1 && size != 8 && (size != 4 || r->listing.version == 2)))
         FAIL(r, "file type %" PRId64 " with data size %" PRId64 " is unknown: " SAVE_AGAIN, type,
              size);
     r->size_bytes = (size_t)size;
@@ -369,7 +210,7 @@ static void read_format(reader *r)
         FAIL(r, "the mark of the byte order is damaged: " SAVE_AGAIN);
 }
 
-static void close_section(reader *r, const char *end)
+static void close_section(sb_gmsh_reader *r, const char *end)
 {
     r->raw = false;
     const span word = next_word(r);
@@ -377,7 +218,7 @@ static void close_section(reader *r, const char *end)
         fail_expecting(r, end, word);
 }
 
-static void skip_section(reader *r, span name)
+static void skip_section(sb_gmsh_reader *r, span name)
 {
     const size_t start = r->last;
     for (skip_line(r); bytes_left(r) > 0; skip_line(r)) {
@@ -391,7 +232,24 @@ static void skip_section(reader *r, span name)
     FAIL(r, "section %s never ends: the file is truncated, so copy it or " SAVE_AGAIN, text);
 }
 
-static void read_section(reader *r, span name)
+/* A mesh is of use without its groups, so damage to them is only noted. */
+static void read_groups(sb_gmsh_reader *r, span name)
+{
+    const size_t start = r->last, after = r->at;
+    if (!r->listing.damage && is_word(name, "$PhysicalNames"))
+        sb_gmsh_read_names(r);
+    else if (!r->listing.damage)
+        sb_gmsh_read_entities(r, is_word(name, "$PartitionedEntities"));
+    if (!ok(r))
+        r->listing.damage = g_strdup(r->err->message);
+    r->status = SB_OK;
+    r->raw = false;
+    r->at = after;
+    r->last = start;
+    skip_section(r, name);
+}
+
+static void read_section(sb_gmsh_reader *r, span name)
 {
     const bool nodes = is_word(name, "$Nodes"), elements = is_word(name, "$Elements");
     if (is_word(name, "$MeshFormat")) {
@@ -402,25 +260,29 @@ static void read_section(reader *r, span name)
     } else if (is_word(name, "$ParametricNodes")) {
         FAIL(r, "$ParametricNodes is not supported: save the mesh without -save_parametric, or in "
                 "version 4.1");
-    } else if ((nodes || elements) && r->version == 0) {
+    } else if ((nodes || elements) && r->listing.version == 0) {
         FAIL(r, "$MeshFormat must come first: " SAVE_AGAIN);
     } else if (nodes) {
-        (r->version == 2 ? read_nodes_2 : read_nodes_4)(r);
+        (r->listing.version == 2 ? read_nodes_2 : read_nodes_4)(r);
         close_section(r, "$EndNodes");
     } else if (elements) {
-        (r->version == 2 ? read_elements_2 : read_elements_4)(r);
+        (r->listing.version == 2 ? read_elements_2 : read_elements_4)(r);
         close_section(r, "$EndElements");
+    } else if (is_word(name, "$PhysicalNames") ||
+               (r->listing.version == 4 &&
+                (is_word(name, "$Entities") || is_word(name, "$PartitionedEntities")))) {
+        read_groups(r, name);
     } else {
         r->listing.periodic = r->listing.periodic || is_word(name, "$Periodic");
         skip_section(r, name);
     }
 }
 
-sb_status sb_gmsh_parse(const char *name, const char *data, size_t length, sb_mesh **mesh,
-                        GString *notes, sb_error *err)
+sb_status sb_gmsh_parse(const char *name, const char *data, size_t length, bool merge,
+                        sb_mesh **mesh, GString *notes, sb_error *err)
 {
-    reader r = {.listing = {.name = name, .data = length > 0 ? data : "", .length = length},
-                .err = err};
+    sb_gmsh_reader r = {.listing = {.name = name, .data = length > 0 ? data : "", .length = length},
+                        .err = err};
     if (length >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0)
         r.at = 3;
     /* As in Gmsh, lines between sections mean nothing. */
@@ -432,20 +294,22 @@ sb_status sb_gmsh_parse(const char *name, const char *data, size_t length, sb_me
             skip_line(&r);
     }
     r.last = 0;
-    if (r.version == 0 && length >= 2 && (data[0] == '\xff' || data[0] == '\xfe'))
+    if (r.listing.version == 0 && length >= 2 && (data[0] == '\xff' || data[0] == '\xfe'))
         FAIL(&r, "the file is in UTF-16: save it as UTF-8");
-    if (r.version == 0)
+    if (r.listing.version == 0)
         FAIL(&r, "there is no $MeshFormat, so this is not a Gmsh mesh: make one with "
                  "gmsh FILE.geo -2 (or -3)");
     if (ok(&r))
-        r.status = sb_gmsh_make_mesh(&r.listing, mesh, notes, err);
+        r.status = sb_gmsh_make_mesh(&r.listing, merge, mesh, notes, err);
     g_free(r.listing.nodes);
     g_free(r.listing.elements);
     g_free(r.listing.references);
+    g_free(r.listing.memberships);
+    g_free(r.listing.damage);
     return r.status;
 }
 
-sb_status sb_gmsh_read(const char *path, sb_mesh **mesh, GString *notes, sb_error *err)
+sb_status sb_gmsh_read(const char *path, bool merge, sb_mesh **mesh, GString *notes, sb_error *err)
 {
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return sb_fail(err, SB_ERR_INPUT, "%s is not a regular file", path);
@@ -454,5 +318,5 @@ sb_status sb_gmsh_read(const char *path, sb_mesh **mesh, GString *notes, sb_erro
     if (!file)
         return sb_fail(err, SB_ERR_INPUT, "%s", error->message);
     return sb_gmsh_parse(path, g_mapped_file_get_contents(file), g_mapped_file_get_length(file),
-                         mesh, notes, err);
+                         merge, mesh, notes, err);
 }

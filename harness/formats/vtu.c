@@ -43,14 +43,22 @@ static void open_array(FILE *out, const char *type, const char *name, int compon
             type, name, components);
 }
 
-static void write_field(FILE *out, const char *element, const char *name, const sb_array *values)
+static void write_field(FILE *out, const sb_array *field)
 {
-    g_autofree char *escaped = g_markup_escape_text(name, -1);
-    fprintf(out, "<%s Scalars=\"%s\">\n", element, escaped);
-    open_array(out, "Float64", escaped, 1);
-    for (size_t i = 0; i < values->cols; i++)
-        fprintf(out, "%.17g\n", sb_array_get(values, i));
-    fprintf(out, "</DataArray>\n</%s>\n", element);
+    g_autofree char *name = g_markup_escape_text(field->name, -1);
+    open_array(out, field->type == SB_I32 ? "Int32" : "Float64", name, (int)field->cols);
+    for (size_t i = 0; i < field->rows * field->cols; i++)
+        fprintf(out, "%.17g%c", sb_array_get(field, i), (i + 1) % field->cols == 0 ? '\n' : ' ');
+    fputs("</DataArray>\n", out);
+}
+
+static void write_fields(FILE *out, const char *element, const sb_array *fields)
+{
+    g_autofree char *first = g_markup_escape_text(fields->name, -1);
+    fprintf(out, "<%s Scalars=\"%s\">\n", element, first);
+    for (; fields->name; fields++)
+        write_field(out, fields);
+    fprintf(out, "</%s>\n", element);
 }
 
 static void write_cells(FILE *out, const sb_vtu *grid)
@@ -78,13 +86,15 @@ void sb_vtu_write(const sb_vtu *grid, FILE *out)
             "<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"LittleEndian\">\n"
             "<UnstructuredGrid>\n<Piece NumberOfPoints=\"%zu\" NumberOfCells=\"%zu\">\n",
             grid->point_count, grid->cell_count);
-    write_field(out, "PointData", grid->point_name, grid->point_values);
-    write_field(out, "CellData", grid->cell_name, grid->cell_values);
+    write_fields(out, "PointData", grid->point_fields);
+    write_fields(out, "CellData", grid->cell_fields);
     fputs("<Points>\n", out);
-    open_array(out, "Float64", "Points", 3);
-    for (size_t i = 0; i < 3 * grid->point_count; i++)
-        fprintf(out, "%.17g%c", grid->points[i], i % 3 == 2 ? '\n' : ' ');
-    fputs("</DataArray>\n</Points>\n", out);
+    write_field(out, &(sb_array){.type = SB_F64,
+                                 .name = "Points",
+                                 .rows = grid->point_count,
+                                 .cols = 3,
+                                 .data = (void *)grid->points});
+    fputs("</Points>\n", out);
     write_cells(out, grid);
     fputs("</Piece>\n</UnstructuredGrid>\n</VTKFile>\n", out);
 }

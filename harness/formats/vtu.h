@@ -4,15 +4,14 @@
 
 #include "base/base.h"
 
-/* Lagrange triangles of any order, or tetrahedra of order 1 or 2, with a value at each point and
- * in each cell. */
+/* Lagrange triangles of any order, or tetrahedra of order 1 or 2. A field is a named array with a
+ * row for each point or cell, and one column or three. ParaView shows the first of each kind. */
 typedef struct sb_vtu {
     int dimension, order, cell_points;
     size_t point_count, cell_count;
     const double *points; /* x, y and z of each. */
     const int32_t *cells; /* The points of each cell, in the order of sb_vtu_lattice. */
-    const char *point_name, *cell_name;
-    const sb_array *point_values, *cell_values;
+    const sb_array *point_fields, *cell_fields; /* Ended by one with no name. */
 } sb_vtu;
 
 /* The points of a cell in VTK's order, as barycentric coordinates times the order. */

@@ -17,7 +17,7 @@ slow_tests += ['families/nonlinear-methods']
 plugins += shared_module('fem-faulty', 'fem-faulty.c', name_prefix: '', dependencies: peer_support,
   link_with: static_library('sound_serial', '../../reference/serial/serial.c', pic: true,
     c_args: '-Dsolvebench_backend=sound_backend', dependencies: peer_support))
-quick_tests += 'families/fem-verify'
-slow_tests += 'families/fem'
+quick_tests += ['families/fem-groups', 'families/fem-verify']
+slow_tests += ['families/fem', 'families/fem-solve']
 slow_tests += 'families/opencl-drivers'
 sweep_tests += 'families/gpu-compile'

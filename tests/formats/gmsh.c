@@ -20,15 +20,16 @@ static void refusals_name_the_place_and_the_cause(G_GNUC_UNUSED void **state)
         {HEAD NODES ONE("1 1 0 1 2"), "Physical Surface"},
         {HEAD NODES ONE("1 2 0 1 2 9"), "m:13: element 1 uses node 9"},
         {HEAD NODES ONE("1 2 0 1 2 4"), "m:13: element 1 is degenerate"},
-        {HEAD NODES ONE("1 3 0 1 2 3 4"), "m:13: element 1 is a quadrangle"},
+        {HEAD NODES ONE("1 3 0 1 2 4 2"), "m:13: element 1 is a quadrangle that is too flat"},
         {HEAD NODES ONE("1 999 0 1"), "m:13: element type 999"},
     };
     for (size_t i = 0; i < SB_COUNT(cases); i++) {
         sb_error err;
         sb_mesh *mesh = NULL;
         g_autoptr(GString) notes = g_string_new(NULL);
-        assert_int_equal(sb_gmsh_parse("m", cases[i][0], strlen(cases[i][0]), &mesh, notes, &err),
-                         SB_ERR_INPUT);
+        assert_int_equal(
+            sb_gmsh_parse("m", cases[i][0], strlen(cases[i][0]), false, &mesh, notes, &err),
+            SB_ERR_INPUT);
         assert_contains(err.message, cases[i][1]);
     }
 }
@@ -40,7 +41,7 @@ static void a_mark_a_title_and_letter_case_change_nothing(G_GNUC_UNUSED void **s
     g_autoptr(sb_mesh) mesh = NULL;
     g_autoptr(GString) notes = g_string_new(NULL);
     sb_error err;
-    assert_int_equal(sb_gmsh_parse("m", text, sizeof text - 1, &mesh, notes, &err), SB_OK);
+    assert_int_equal(sb_gmsh_parse("m", text, sizeof text - 1, false, &mesh, notes, &err), SB_OK);
     assert_int_equal(mesh->cell_count, 1);
     assert_string_equal(notes->str, "dropped 1 repeated cell; dropped 1 node at no cell's corner");
 }
@@ -72,7 +73,7 @@ static void big_endian_parametric_nodes_are_read(G_GNUC_UNUSED void **state)
     g_autoptr(sb_mesh) mesh = NULL;
     g_autoptr(GString) notes = g_string_new(NULL);
     sb_error err;
-    assert_int_equal(sb_gmsh_parse("m", file->str, file->len, &mesh, notes, &err), SB_OK);
+    assert_int_equal(sb_gmsh_parse("m", file->str, file->len, false, &mesh, notes, &err), SB_OK);
     const double points[] = {0, 0, 0, 2, 0, 0, 0, 3, 0};
     assert_int_equal(mesh->cell_count, 1);
     assert_memory_equal(mesh->points, points, sizeof points);
@@ -92,9 +93,9 @@ static void cut_files_are_refused_and_damaged_ones_do_no_harm(G_GNUC_UNUSED void
         g_autoptr(sb_mesh) mesh = NULL;
         g_autoptr(GString) notes = g_string_new(NULL);
         sb_error err;
-        assert_int_equal(sb_gmsh_parse("m", start, at, &mesh, notes, &err), SB_ERR_INPUT);
+        assert_int_equal(sb_gmsh_parse("m", start, at, false, &mesh, notes, &err), SB_ERR_INPUT);
         data[at] = (char)sb_random_bits(1, 1, i);
-        const sb_status status = sb_gmsh_parse("m", data, length, &mesh, notes, &err);
+        const sb_status status = sb_gmsh_parse("m", data, length, false, &mesh, notes, &err);
         assert_int_equal(status, mesh ? SB_OK : SB_ERR_INPUT);
     }
 }

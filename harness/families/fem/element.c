@@ -11,6 +11,10 @@ typedef struct polynomial {
     wide of[TERMS];
 } polynomial;
 
+typedef struct simplex {
+    int dimension, order;
+} simplex;
+
 static int64_t factorial(int n)
 {
     int64_t product = 1;
@@ -40,10 +44,10 @@ static polynomial factor(int order, int index, bool derived)
     return p;
 }
 
-static double denominator(const sb_element *element, const int *alpha, const int *beta)
+static double denominator(simplex s, const int *alpha, const int *beta)
 {
-    const int d = element->dimension;
-    wide product = factorial(2 * element->order + d) / factorial(d);
+    const int d = s.dimension;
+    wide product = factorial(2 * s.order + d) / factorial(d);
     for (int c = 0; c <= d; c++)
         product *= (wide)factorial(alpha[c]) * factorial(beta[c]);
     return (double)product;
@@ -52,9 +56,9 @@ static double denominator(const sb_element *element, const int *alpha, const int
 /* Over `denominator`, the mean of the product of two basis functions, derived by the barycentric
  * coordinates a and b unless those are -1. The mean of a monomial with powers k is
  * d! prod k_c! / (sum k_c + d)!, so the coordinates meet only through the total degree. */
-static wide numerator(const sb_element *element, const int *alpha, int a, const int *beta, int b)
+static wide numerator(simplex s, const int *alpha, int a, const int *beta, int b)
 {
-    const int d = element->dimension, p = element->order;
+    const int d = s.dimension, p = s.order;
     polynomial by_degree = {{1}};
     for (int c = 0; c <= d; c++) {
         const polynomial left = factor(p, alpha[c], c == a), right = factor(p, beta[c], c == b);
@@ -73,11 +77,12 @@ static void fill_entry(sb_element *element, int i, int j)
 {
     const int d = element->dimension, at = i * element->nodes + j;
     const int *alpha = element->lattice[i], *beta = element->lattice[j];
-    const double below = denominator(element, alpha, beta);
+    const simplex cell = {d, element->order};
+    const double below = denominator(cell, alpha, beta);
     wide by[4][4] = {{0}};
     for (int a = 0; a <= d; a++)
         for (int b = 0; b <= d; b++)
-            by[a][b] = numerator(element, alpha, a, beta, b);
+            by[a][b] = numerator(cell, alpha, a, beta, b);
 
     for (int a = 1; a <= d; a++)
         for (int b = 1; b <= d; b++)
@@ -87,7 +92,21 @@ static void fill_entry(sb_element *element, int i, int j)
         for (int b = a + 1; b <= d; b++)
             element->along_edge[edge++][at] =
                 (double)(by[a][a] - by[a][b] - by[b][a] + by[b][b]) / below;
-    element->mass[at] = (double)numerator(element, alpha, -1, beta, -1) / below;
+    element->mass[at] = (double)numerator(cell, alpha, -1, beta, -1) / below;
+}
+
+/* On a facet, the basis is that of the element with a dimension less. */
+static double facet_entry(const sb_element *element, int opposite, int i, int j)
+{
+    if (element->lattice[i][opposite] != 0 || element->lattice[j][opposite] != 0)
+        return 0;
+    const simplex facet = {element->dimension - 1, element->order};
+    int alpha[4] = {0}, beta[4] = {0};
+    for (int c = 0; c < element->dimension; c++) {
+        alpha[c] = element->lattice[i][c + (c >= opposite)];
+        beta[c] = element->lattice[j][c + (c >= opposite)];
+    }
+    return (double)numerator(facet, alpha, -1, beta, -1) / denominator(facet, alpha, beta);
 }
 
 static void fill_lattice(sb_element *element)
@@ -118,12 +137,16 @@ sb_element *sb_element_new(int dimension, int order)
     element->order = order;
     element->edges = dimension * (dimension + 1) / 2;
     fill_lattice(element);
+    const simplex cell = {dimension, order};
     for (int i = 0; i < element->nodes; i++) {
         const int *alpha = element->lattice[i];
         element->mean[i] =
-            (double)numerator(element, alpha, -1, one, -1) / denominator(element, alpha, one);
-        for (int j = 0; j < element->nodes; j++)
+            (double)numerator(cell, alpha, -1, one, -1) / denominator(cell, alpha, one);
+        for (int j = 0; j < element->nodes; j++) {
             fill_entry(element, i, j);
+            for (int c = 0; c <= dimension; c++)
+                element->facet_mass[c][i * element->nodes + j] = facet_entry(element, c, i, j);
+        }
     }
     return element;
 }
@@ -135,6 +158,19 @@ double sb_element_basis(const sb_element *element, int node, const double *baryc
         for (int k = 0; k < element->lattice[node][c]; k++)
             value *= (element->order * barycentric[c] - k) / (k + 1);
     return value;
+}
+
+double sb_element_slope(const sb_element *element, int node, const double *barycentric, int by)
+{
+    double value = 1, slope = 0;
+    for (int c = 0; c <= element->dimension; c++) {
+        for (int k = 0; k < element->lattice[node][c]; k++) {
+            const double next = (element->order * barycentric[c] - k) / (k + 1);
+            slope = slope * next + (c == by ? value * element->order / (k + 1) : 0);
+            value *= next;
+        }
+    }
+    return slope;
 }
 
 static double dot(const double *a, const double *b)
@@ -177,6 +213,7 @@ sb_geometry sb_geometry_of(const sb_array *coordinates, const int32_t *corners, 
             geometry.metric[a][b] = dot(rows[a], rows[b]) * scale;
         trace += geometry.metric[a][a];
     }
+    memcpy(geometry.sides, sides, sizeof sides);
     geometry.condition = sqrt(squares * trace) / dimension;
     return geometry;
 }

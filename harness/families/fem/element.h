@@ -19,6 +19,7 @@ typedef struct sb_element {
     double stiffness[3][3][SB_MOST_ENTRIES];
     double along_edge[SB_MOST_EDGES][SB_MOST_ENTRIES];
     double mass[SB_MOST_ENTRIES];
+    double facet_mass[4][SB_MOST_ENTRIES]; /* Means over the facet opposite each corner. */
     double mean[SB_FEM_MOST_NODES];
 } sb_element;
 
@@ -31,9 +32,12 @@ static inline int sb_element_highest_order(int dimension)
 sb_element *sb_element_new(int dimension, int order);
 /* Basis function `node` at a point given by its barycentric coordinates. */
 double sb_element_basis(const sb_element *element, int node, const double *barycentric);
+/* Its derivative by one of those. */
+double sb_element_slope(const sb_element *element, int node, const double *barycentric, int by);
 
 typedef struct sb_geometry {
     double measure;
+    double sides[3][3];  /* From the first corner to the others: the columns of J. */
     double metric[3][3]; /* The inverse of J'J. */
     double condition;    /* Of J, in the Frobenius norm and scaled to be 1 at best. */
     double extent;       /* The Frobenius norm of J. */

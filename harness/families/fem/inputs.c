@@ -2,25 +2,13 @@
 #include "families/fem/fem.h"
 
 #include "base/random.h"
-#include "model/eval.h"
-#include "model/script.h"
 
-enum { BLOCK = 256, CONTRAST_STREAM = 3 };
+enum { CONTRAST_STREAM = 3 };
 
-/* Kernels form the fourth power of a length, times a coefficient. These keep that in range. */
+/* Kernels form the fourth power of a length, times a coefficient. This keeps that in range. */
 static double largest_length(sb_type precision)
 {
     return precision == SB_F64 ? 1e40 : 1e6;
-}
-
-static double largest_coefficient(sb_type precision)
-{
-    return precision == SB_F64 ? 1e100 : 1e12;
-}
-
-static const char *remedy(sb_type precision)
-{
-    return precision == SB_F64 ? "choose other units" : "choose other units, or --precision f64";
 }
 
 static void free_system(void *state)
@@ -30,6 +18,7 @@ static void free_system(void *state)
     g_free(system->originals);
     g_free(system->origins);
     g_free(system->points);
+    g_free(system->cell_tags);
     g_free(system);
 }
 
@@ -55,7 +44,7 @@ static sb_status check_cells(const sb_fem_system *system, const sb_mesh *mesh, s
         if (g.extent > longest || (g.extent > 0 && g.extent < 0.01 / longest))
             return sb_fail(err, SB_ERR_INPUT,
                            "at (%g, %g, %g), a cell of size %g is out of range in %s: %s", x[0],
-                           x[1], x[2], g.extent, sb_type_name(precision), remedy(precision));
+                           x[1], x[2], g.extent, sb_type_name(precision), sb_fem_remedy(precision));
         if (!(g.condition * sb_fem_roundoff(precision) < 0.25))
             return sb_fail(err, SB_ERR_INPUT, "at (%g, %g, %g), a cell is flat in %s: %s", x[0],
                            x[1], x[2], sb_type_name(precision),
@@ -99,22 +88,6 @@ static sb_status add_tables(const sb_element *element, sb_workload *workload, sb
     return SB_OK;
 }
 
-/* A coordinate that the weighted corners share comes out exactly, as on a straight boundary. */
-static void blend(const sb_mesh *mesh, const int32_t *corners, const int *weights, int total,
-                  double *point)
-{
-    int first = 0;
-    while (weights[first] == 0)
-        first++;
-    const double *origin = mesh->points + 3 * (size_t)corners[first];
-    for (size_t k = 0; k < 3; k++) {
-        double offset = 0;
-        for (int c = first + 1; c <= mesh->dimension; c++)
-            offset += weights[c] * (mesh->points[3 * (size_t)corners[c] + k] - origin[k]);
-        point[k] = origin[k] + offset / total;
-    }
-}
-
 static sb_status place_nodes(sb_fem_system *system, const sb_mesh *mesh, sb_error *err)
 {
     const sb_element *element = system->problem->element;
@@ -125,62 +98,34 @@ static sb_status place_nodes(sb_fem_system *system, const sb_mesh *mesh, sb_erro
     for (int32_t cell = 0; cell < mesh->cell_count; cell++) {
         const int32_t *nodes = sb_fem_cell(&system->fem, cell);
         for (int i = mesh->dimension + 1; i < element->nodes; i++)
-            blend(mesh, nodes, element->lattice[i], element->order,
-                  system->points + 3 * (size_t)nodes[i]);
+            sb_mesh_blend(mesh, nodes, element->lattice[i], element->order,
+                          system->points + 3 * (size_t)nodes[i]);
     }
     return SB_OK;
 }
 
-/* `x` holds the point's coordinates BLOCK apart. */
-static sb_status check_value(const sb_fem_problem *problem, sb_fem_field field, sb_type precision,
-                             double value, const double *x, sb_error *err)
+static sb_status add_fields(sb_fem_system *system, const sb_mesh *mesh, const uint8_t *exposed,
+                            bool solving, sb_workload *workload, sb_error *err)
 {
-    const bool positive = field == SB_FEM_CONDUCTIVITY;
-    const double most = largest_coefficient(precision), least = positive ? 1 / most : -most;
-    if (value >= least && value <= most)
-        return SB_OK;
-    const char *name = sb_fem_field_names[field];
-    if (!isfinite(value) || (positive && value <= 0))
-        return sb_script_fail(problem->script, name, err, "%s is %g at (%g, %g, %g): it must be %s",
-                              name, value, x[0], x[BLOCK], x[2 * BLOCK],
-                              positive ? "positive and finite" : "finite");
-    return sb_script_fail(problem->script, name, err,
-                          "%s is %g at (%g, %g, %g), and %s takes %g to %g: %s", name, value, x[0],
-                          x[BLOCK], x[2 * BLOCK], sb_type_name(precision), least, most,
-                          remedy(precision));
-}
-
-/* Conductivity at the cells' centres, the source at the nodes, or the boundary at the fixed ones.
- */
-static sb_status add_field(const sb_fem_system *system, const sb_mesh *mesh, sb_fem_field field,
-                           sb_workload *workload, const sb_array **array, sb_error *err)
-{
-    const bool in_cells = field == SB_FEM_CONDUCTIVITY;
-    const size_t count = (size_t)(in_cells ? mesh->cell_count : system->fem.node_count);
-    *array =
-        sb_workload_input(workload, sb_fem_field_names[field], workload->precision, 1, count, err);
-    if (!*array)
+    const size_t cells = (size_t)mesh->cell_count, nodes = (size_t)system->fem.node_count;
+    system->conductivity =
+        sb_workload_input(workload, "conductivity", workload->precision, 1, cells, err);
+    system->source = sb_workload_input(workload, "source", workload->precision, 1, nodes, err);
+    system->cell_tags = sb_fem_alloc(cells, sizeof(int32_t), err);
+    if (!system->conductivity || !system->source || !system->cell_tags)
         return SB_ERR_MEMORY;
-    g_autoptr(sb_evaluator) evaluator = sb_evaluator_new(system->problem->fields[field]);
-    double x[3 * BLOCK], values[BLOCK], centre[3];
-    for (size_t first = 0; first < count; first += BLOCK) {
-        const size_t length = MIN(count - first, BLOCK);
-        for (size_t i = 0; i < length; i++) {
-            if (in_cells)
-                blend(mesh, sb_fem_cell(&system->fem, (int64_t)(first + i)),
-                      (const int[]){1, 1, 1, 1}, mesh->dimension + 1, centre);
-            for (size_t k = 0; k < 3; k++)
-                x[k * BLOCK + i] = in_cells ? centre[k] : system->points[3 * (first + i) + k];
-        }
-        sb_evaluate_batch(evaluator, length, BLOCK, x, values);
-        for (size_t i = 0; i < length; i++) {
-            if (field == SB_FEM_BOUNDARY && !system->fixed[first + i])
-                continue;
-            SB_TRY(check_value(system->problem, field, workload->precision, values[i], x + i, err));
-            sb_array_set(*array, first + i, values[i]);
-        }
+    if (solving) {
+        const sb_array *fixed = sb_workload_input(workload, "fixed", SB_I32, 1, nodes, err);
+        system->boundary =
+            sb_workload_input(workload, "boundary", workload->precision, 1, nodes, err);
+        if (!fixed || !system->boundary)
+            return SB_ERR_MEMORY;
+        system->fixed = fixed->data;
     }
-    return SB_OK;
+    g_auto(sb_fem_locator) locator = {0};
+    SB_TRY(sb_fem_locator_build(system, mesh, &locator, err));
+    sb_fem_label_cells(&locator, system->cell_tags);
+    return sb_fem_fill_fields(system, &locator, exposed, err);
 }
 
 /* The conformance trials: "contrast" gives each cell its own conductivity, from 0.1 to 10, and
@@ -212,12 +157,13 @@ static void add_solve(sb_fem_system *system, sb_workload *workload)
     workload->follow_up = "solve_s";
 }
 
-static sb_status add_geometry(sb_fem_system *system, const sb_request *request, bool solving,
-                              sb_workload *workload, sb_mesh **mesh, sb_error *err)
+static sb_status add_geometry(sb_fem_system *system, const sb_request *request,
+                              sb_workload *workload, sb_mesh **mesh, uint8_t **exposed,
+                              sb_error *err)
 {
     const sb_element *element = system->problem->element;
     SB_TRY(ordered_mesh(system->problem, request, mesh, &system->origins, err));
-    SB_TRY(sb_space_build(*mesh, element, solving, workload, &system->fem, &system->fixed, err));
+    SB_TRY(sb_space_build(*mesh, element, workload, &system->fem, exposed, err));
     SB_TRY(add_coordinates(system, *mesh, workload, err));
     SB_TRY(add_tables(element, workload, err));
     return place_nodes(system, *mesh, err);
@@ -232,13 +178,15 @@ sb_status sb_fem_build(const sb_problem *problem, const sb_request *request, sb_
     const bool solving = request->solving || system->problem->solve;
 
     g_autoptr(sb_mesh) mesh = NULL;
-    const sb_status status = add_geometry(system, request, solving, workload, &mesh, err);
+    g_autofree uint8_t *exposed = NULL;
+    const bool bounded = solving || sb_fem_has_flux(system->problem);
+    const sb_status status =
+        add_geometry(system, request, workload, &mesh, bounded ? &exposed : NULL, err);
     if (status != SB_OK) {
         sb_error_prefix(err, "%s: ", system->problem->name);
         return status;
     }
-    SB_TRY(add_field(system, mesh, SB_FEM_CONDUCTIVITY, workload, &system->conductivity, err));
-    SB_TRY(add_field(system, mesh, SB_FEM_SOURCE, workload, &system->source, err));
+    SB_TRY(add_fields(system, mesh, exposed, solving, workload, err));
     if (request->twist)
         twist(system->conductivity, request);
 
@@ -249,8 +197,11 @@ sb_status sb_fem_build(const sb_problem *problem, const sb_request *request, sb_
     sb_workload_output(workload, "load", workload->precision, 1, (uint64_t)system->fem.node_count);
     if (!solving) {
         g_clear_pointer(&system->points, g_free);
+        g_clear_pointer(&system->cell_tags, g_free);
         return SB_OK;
     }
     add_solve(system, workload);
-    return add_field(system, mesh, SB_FEM_BOUNDARY, workload, &system->boundary, err);
+    if (system->problem->mesh && system->problem->mesh->unmerged == 0)
+        SB_TRY(sb_fem_warn_of_contact(system->problem->name, mesh, exposed, err));
+    return sb_fem_check_anchored(system, err);
 }

@@ -78,6 +78,21 @@ sb_mesh *sb_mesh_new(int dimension, int32_t vertices, int32_t cells, sb_error *e
     return mesh->points && mesh->corners ? g_steal_pointer(&mesh) : NULL;
 }
 
+void sb_mesh_blend(const sb_mesh *mesh, const int32_t *corners, const int *weights, int total,
+                   double *point)
+{
+    int first = 0;
+    while (weights[first] == 0)
+        first++;
+    const double *origin = mesh->points + 3 * (size_t)corners[first];
+    for (size_t k = 0; k < 3; k++) {
+        double offset = 0;
+        for (int c = first + 1; c <= mesh->dimension; c++)
+            offset += weights[c] * (mesh->points[3 * (size_t)corners[c] + k] - origin[k]);
+        point[k] = origin[k] + offset / total;
+    }
+}
+
 /* ---- Orderings ---- */
 
 /* Queues the component of `start` level by level, and returns its size. */

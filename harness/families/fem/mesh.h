@@ -25,6 +25,11 @@ sb_status sb_incidence_build(const int32_t *cells, int32_t cell_count, int width
 /* With zeroed points and corners; or NULL, with a message. */
 sb_mesh *sb_mesh_new(int dimension, int32_t vertices, int32_t cells, sb_error *err);
 
+/* The mean of a cell's corners, with weights that sum to `total`. A coordinate that the weighted
+ * corners share comes out exactly, as on a straight boundary. */
+void sb_mesh_blend(const sb_mesh *mesh, const int32_t *corners, const int *weights, int total,
+                   double *point);
+
 /* The jittered unit square or cube whose cell count is nearest to `size`. */
 sb_status sb_mesh_grid(int dimension, bool unstructured, uint64_t size, uint64_t seed,
                        sb_mesh **mesh, sb_error *err);

@@ -1,2 +1,3 @@
-harness_sources += files('element.c', 'exact.c', 'family.c', 'grid.c', 'inputs.c', 'mesh.c',
-  'network.c', 'output.c', 'solution.c', 'space.c', 'vary.c', 'verify.c')
+harness_sources += files('contact.c', 'element.c', 'exact.c', 'family.c', 'fields.c', 'grid.c',
+  'groups.c', 'heat.c', 'inputs.c', 'mesh.c', 'network.c', 'open.c', 'output.c', 'solution.c',
+  'space.c', 'vary.c', 'verify.c')

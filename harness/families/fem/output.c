@@ -94,6 +94,37 @@ static void fill_vtu_cells(const sb_fem_system *system, int32_t *cells)
     }
 }
 
+/* -conductivity grad u, at each cell's centre. */
+static void fill_fluxes(const sb_fem_system *system, const sb_array *solution, double *fluxes)
+{
+    const sb_element *element = system->problem->element;
+    const int d = element->dimension;
+    const double share = 1.0 / (d + 1), centre[4] = {share, share, share, share};
+    double slopes[3][SB_FEM_MOST_NODES];
+    for (int a = 0; a < d; a++)
+        for (int i = 0; i < element->nodes; i++)
+            slopes[a][i] = sb_element_slope(element, i, centre, a + 1) -
+                           sb_element_slope(element, i, centre, 0);
+    for (int32_t cell = 0; cell < system->fem.cell_count; cell++, fluxes += 3) {
+        const int32_t *nodes = sb_fem_cell(&system->fem, cell);
+        const sb_geometry g = sb_geometry_of(system->coordinates, nodes, d);
+        for (int a = 0; a < d; a++) {
+            double fall = 0; /* Along side a, times the conductivity. */
+            for (int i = 0; i < element->nodes; i++)
+                fall -= slopes[a][i] * sb_array_get(solution, (size_t)nodes[i]);
+            fall *= sb_array_get(system->conductivity, (size_t)cell);
+            for (int b = 0; b < d; b++)
+                for (int k = 0; k < 3; k++)
+                    fluxes[k] += fall * g.metric[a][b] * g.sides[b][k];
+        }
+    }
+}
+
+static sb_array field(const char *name, sb_type type, size_t rows, size_t cols, void *data)
+{
+    return (sb_array){.type = type, .name = name, .rows = rows, .cols = cols, .data = data};
+}
+
 static sb_status write_vtu(const sb_workload *workload, const sb_answer *answer, const char *path,
                            sb_error *err)
 {
@@ -105,7 +136,8 @@ static sb_status write_vtu(const sb_workload *workload, const sb_answer *answer,
     g_autofree double *values = sb_fem_alloc(count, sizeof *values, err);
     g_autofree int32_t *cells =
         sb_fem_alloc((size_t)fem->cell_count, (size_t)fem->cell_nodes * sizeof *cells, err);
-    if (!points || !values || !cells)
+    g_autofree double *fluxes = sb_fem_alloc((size_t)fem->cell_count, 3 * sizeof *fluxes, err);
+    if (!points || !values || !cells || !fluxes)
         return SB_ERR_MEMORY;
     for (size_t node = 0; node < count; node++) {
         const size_t shown = (size_t)shown_number(system, (int32_t)node);
@@ -113,22 +145,27 @@ static sb_status write_vtu(const sb_workload *workload, const sb_answer *answer,
         values[shown] = sb_array_get(solution, node);
     }
     fill_vtu_cells(system, cells);
+    fill_fluxes(system, solution, fluxes);
 
     FILE *out = fopen(path, "w");
     if (!out)
         return fail_to_write(path, err);
-    const sb_array u = {.type = SB_F64, .rows = 1, .cols = count, .data = values};
+    const size_t cell_count = (size_t)fem->cell_count;
+    const sb_array at_points[] = {field("u", SB_F64, count, 1, values), {0}};
+    const sb_array in_cells[] = {
+        field("conductivity", workload->precision, cell_count, 1, system->conductivity->data),
+        field("group", SB_I32, cell_count, 1, system->cell_tags),
+        field("flux", SB_F64, cell_count, 3, fluxes),
+        {0}};
     const sb_vtu grid = {.dimension = fem->dimension,
                          .order = system->problem->element->order,
                          .cell_points = fem->cell_nodes,
                          .point_count = count,
-                         .cell_count = (size_t)fem->cell_count,
+                         .cell_count = cell_count,
                          .points = points,
                          .cells = cells,
-                         .point_name = "u",
-                         .point_values = &u,
-                         .cell_name = "conductivity",
-                         .cell_values = system->conductivity};
+                         .point_fields = at_points,
+                         .cell_fields = in_cells};
     sb_vtu_write(&grid, out);
     return close_file(out, path, err);
 }

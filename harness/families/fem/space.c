@@ -5,7 +5,7 @@ typedef struct topology {
     sb_incidence around;
     /* Edge e joins vertex v to a higher one, edges.items[e], for e from edges.starts[v] on. */
     sb_incidence edges;
-    uint8_t *exposed; /* For each cell, bit c says that no other has its facet opposite corner c. */
+    uint8_t *exposed;
     int64_t facet_count;
 } topology;
 
@@ -185,49 +185,6 @@ static sb_status find_pattern(const sb_fem *fem, int32_t *row_starts, int32_t *c
     return SB_OK;
 }
 
-static void mark_boundary(const topology *t, const sb_element *element, const sb_fem *fem,
-                          int32_t *fixed)
-{
-    for (int32_t cell = 0; cell < fem->cell_count; cell++)
-        for (int c = 0; t->exposed[cell] >> c != 0; c++)
-            for (int i = 0; (t->exposed[cell] >> c & 1) && i < element->nodes; i++)
-                if (element->lattice[i][c] == 0)
-                    fixed[sb_fem_cell(fem, cell)[i]] = 1;
-}
-
-static sb_status check_anchored(const topology *t, const int32_t *fixed, sb_error *err)
-{
-    const sb_mesh *mesh = t->mesh;
-    g_autofree int32_t *queue = sb_fem_alloc((size_t)mesh->vertex_count, sizeof *queue, err);
-    g_autofree bool *reached = sb_fem_alloc((size_t)mesh->vertex_count, sizeof *reached, err);
-    if (!queue || !reached)
-        return SB_ERR_MEMORY;
-    int32_t count = 0;
-    for (int32_t v = 0; v < mesh->vertex_count; v++) {
-        reached[v] = fixed[v];
-        if (fixed[v])
-            queue[count++] = v;
-    }
-    for (int32_t head = 0; head < count; head++) {
-        for (int32_t k = t->around.starts[queue[head]]; k < t->around.starts[queue[head] + 1];
-             k++) {
-            const int32_t *corners = corners_of(mesh, t->around.items[k]);
-            for (int c = 0; c <= mesh->dimension; c++) {
-                if (!reached[corners[c]])
-                    queue[count++] = corners[c];
-                reached[corners[c]] = true;
-            }
-        }
-    }
-    for (int32_t v = 0; v < mesh->vertex_count; v++)
-        if (!reached[v])
-            return fail_at(mesh, v,
-                           "a part of the mesh is closed, so it has no boundary and no unique "
-                           "solution: mesh its volume (gmsh -3), or only assemble it with `run`",
-                           err);
-    return SB_OK;
-}
-
 static int32_t *add_indices(sb_workload *workload, const char *name, int32_t rows, int32_t cols,
                             sb_error *err)
 {
@@ -236,15 +193,15 @@ static int32_t *add_indices(sb_workload *workload, const char *name, int32_t row
     return array ? array->data : NULL;
 }
 
-sb_status sb_space_build(const sb_mesh *mesh, const sb_element *element, bool solving,
-                         sb_workload *workload, sb_fem *fem, const int32_t **fixed, sb_error *err)
+sb_status sb_space_build(const sb_mesh *mesh, const sb_element *element, sb_workload *workload,
+                         sb_fem *fem, uint8_t **exposed, sb_error *err)
 {
     const int width = mesh->dimension + 1, n = element->nodes;
     g_auto(topology) t = {.mesh = mesh};
     SB_TRY(sb_incidence_build(mesh->corners, mesh->cell_count, width, mesh->vertex_count, &t.around,
                               err));
     SB_TRY(find_edges(&t, err));
-    if (solving || (mesh->dimension == 3 && element->order > 1))
+    if (exposed || (mesh->dimension == 3 && element->order > 1))
         SB_TRY(find_facets(&t, err));
     *fem = (sb_fem){.dimension = mesh->dimension,
                     .cell_nodes = n,
@@ -265,14 +222,7 @@ sb_status sb_space_build(const sb_mesh *mesh, const sb_element *element, bool so
     for (int i = 0; i < n * width; i++)
         lattice[i] = element->lattice[i / width][i % width];
     number_nodes(&t, element, cells);
-    SB_TRY(find_pattern(fem, row_starts, columns, err));
-    if (!solving)
-        return SB_OK;
-
-    int32_t *flags = add_indices(workload, "fixed", 1, fem->node_count, err);
-    if (!flags)
-        return SB_ERR_MEMORY;
-    *fixed = flags;
-    mark_boundary(&t, element, fem, flags);
-    return check_anchored(&t, flags, err);
+    if (exposed)
+        *exposed = g_steal_pointer(&t.exposed);
+    return find_pattern(fem, row_starts, columns, err);
 }

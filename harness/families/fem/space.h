@@ -7,10 +7,10 @@
 #include "families/workload.h"
 
 /* Adds the inputs lattice, cells, row_starts and columns for a mesh from sb_mesh_order, and
- * describes them in `fem`. With `solving` it adds the input fixed too, and refuses a mesh of which
- * some part has no boundary. */
-sb_status sb_space_build(const sb_mesh *mesh, const sb_element *element, bool solving,
-                         sb_workload *workload, sb_fem *fem, const int32_t **fixed, sb_error *err);
+ * describes them in `fem`. Unless `exposed` is NULL, it gets a byte for each cell, whose bit c says
+ * that no other cell has the facet opposite corner c. Free that with g_free. */
+sb_status sb_space_build(const sb_mesh *mesh, const sb_element *element, sb_workload *workload,
+                         sb_fem *fem, uint8_t **exposed, sb_error *err);
 
 /* The position of `value` among ascending values that hold it. */
 static inline int32_t sb_fem_find(const int32_t *values, int32_t begin, int32_t end, int32_t value)
