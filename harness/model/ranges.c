@@ -295,6 +295,32 @@ static const sb_span *taken(sb_op op, const sb_span *a, const sb_span *b, const 
     return (gap.hi <= 0) == (op == SB_OP_MIN) ? a : b;
 }
 
+double sb_ranges_degree(const sb_node *node, double a, double b)
+{
+    switch ((int)node->op) {
+    case SB_OP_ADD:
+    case SB_OP_SUB:
+    case SB_OP_NEG:
+        return MAX(a, b);
+    case SB_OP_MUL:
+    case SB_OP_GATE:
+    case SB_OP_DIV:
+    case SB_OP_SQR:
+        return a + b;
+    case SB_OP_POWN:
+        return a * fabs(node->value);
+    default:
+        return a + b > 0;
+    }
+}
+
+/* Products alone can build a pulse, as repeated squaring does. */
+static bool is_steep_product(sb_op op, const sb_span *span)
+{
+    return (op == SB_OP_MUL || op == SB_OP_SQR || op == SB_OP_POWN) &&
+           span->degree > SB_RANGES_LOW_DEGREE && largest(span) > exp(MOST_GROWTH) * smallest(span);
+}
+
 static sb_span apply(const sb_node *node, const sb_span *a, const sb_span *b, const sb_span *c)
 {
     const sb_span *side = taken(node->op, a, b, c);
@@ -305,6 +331,11 @@ static sb_span apply(const sb_node *node, const sb_span *a, const sb_span *b, co
     sb_span span =
         settle(node->op == SB_OP_WHERE ? (image){MIN(b->lo, c->lo), MAX(b->hi, c->hi), 0, false}
                                        : map(node, a, b));
+    span.degree = sb_ranges_degree(node, a->degree, b->degree);
+    if (node->op == SB_OP_WHERE)
+        span.degree = MAX(b->degree, c->degree);
+    if (is_steep_product(node->op, &span))
+        span.doubt = width(&span);
     follow_path(node->op, a, b, &span);
     return span;
 }
@@ -316,7 +347,8 @@ sb_span sb_span_along(double from, double to, double detour)
                      from + (to - from) / 2,
                      (to - from) / 2,
                      detour,
-                     0};
+                     0,
+                     from != to || detour > 0};
 }
 
 sb_ranges *sb_ranges_new(const sb_graph *graph)

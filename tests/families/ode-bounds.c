@@ -137,6 +137,8 @@ static void the_reference_misses_nothing(G_GNUC_UNUSED void **state)
         {"max(0, 1 - abs(x - 61) / 0.01)", 100, 0.01},
         {"max(0, 1 - ((x - 61) / 0.03)^2)", 100, 0.04},
         {"sin(t)^2000", 10 * G_PI, 10 * G_PI * exp(lgamma(2001) - 2 * lgamma(1001) - 2000 * G_LN2)},
+        {"(function(z) for _ = 1, 24 do z = z * z end return z end)(1 - ((x - 37) / 100)^2)", 100,
+         100 * root_pi / sqrt(0x1p24 + 0.75)},
         {"sin(64 * pi * t)^2", 8, 4},
         {"where(eq(t, 0), 1, sin(t) / t)", 1, 0.946083070367183},
         {"where(gt(t, 2), sqrt(t - 2), 0) + where(le(t * t, 2), sqrt(2 - t * t), 0)", 3,
@@ -227,6 +229,34 @@ static void a_missed_pulse_is_named(G_GNUC_UNUSED void **state)
     assert_null(strstr(smooth->verdict.message, "pulse"));
 }
 
+/* A seed far below atol grows to the size of 1. */
+static void digits_below_atol_are_followed_where_they_matter(G_GNUC_UNUSED void **state)
+{
+    for (int stiff = 0; stiff < 2; stiff++) {
+        g_autoptr(bench) b =
+            bench_of(text_of("start = { 1e-20, 0 }, observe = { 46 }, stiff = %s, "
+                             "rhs = function(t, y) return { y[1] * (1 - y[1]), 0 } end",
+                             stiff ? "true" : "false"),
+                     1);
+        claim(b, 1 / (1 + 1e20 * exp(-46)), 0);
+        assert_int_equal(judged(b), SB_PASS);
+        claim(b, 1e-12, 0);
+        assert_int_equal(judged(b), SB_WRONG);
+        assert_contains(b->verdict.message, "set atol");
+    }
+}
+
+static void atol_alone_passes_nothing(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(bench) b = bench_of(
+        "start = { 1e-25, 0 }, observe = { 1 }, rhs = function(t, y) return { -y[1], 0 } end", 1);
+    claim(b, 1e-25 * exp(-1), 0);
+    assert_int_equal(judged(b), SB_PASS);
+    claim(b, 0, 0);
+    assert_int_equal(judged(b), SB_INCONCLUSIVE);
+    assert_contains(b->verdict.message, "set atol");
+}
+
 static void what_the_reference_cannot_reach_is_inconclusive(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = {
@@ -251,6 +281,8 @@ int main(void)
         cmocka_unit_test(the_reference_finds_every_jump),
         cmocka_unit_test(the_reference_copes_with_steep_slopes),
         cmocka_unit_test(a_missed_pulse_is_named),
+        cmocka_unit_test(digits_below_atol_are_followed_where_they_matter),
+        cmocka_unit_test(atol_alone_passes_nothing),
         cmocka_unit_test(what_the_reference_cannot_reach_is_inconclusive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

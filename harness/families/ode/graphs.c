@@ -1,6 +1,7 @@
 #include "families/ode/graphs.h"
 
 #include "model/derive.h"
+#include "model/ranges.h"
 
 #include <math.h>
 
@@ -36,8 +37,19 @@ static unsigned own_traits(const sb_node *node, const uint8_t *traits)
     }
 }
 
+static double degree_of(const sb_node *node, const double *degrees, uint32_t states)
+{
+    const unsigned arity = sb_op_arity(node->op);
+    if (arity == 0)
+        return node->op == SB_OP_INPUT && node->a <= states;
+    if (node->op == SB_OP_WHERE)
+        return MAX(degrees[node->b], degrees[node->c]);
+    return sb_ranges_degree(node, degrees[node->a], degrees[arity > 1 ? node->b : node->a]);
+}
+
 uint8_t *sb_ode_traits(const sb_graph *graph, uint32_t states)
 {
+    g_autofree double *degrees = g_new(double, (size_t)graph->node_count + 1);
     uint8_t *traits = g_new0(uint8_t, (size_t)graph->node_count + 1);
     for (uint32_t id = 0; id < graph->node_count; id++) {
         const sb_node *node = &graph->nodes[id];
@@ -48,6 +60,9 @@ uint8_t *sb_ode_traits(const sb_graph *graph, uint32_t states)
             flags |= own_traits(node, traits);
         if (node->op == SB_OP_INPUT && node->a <= states)
             flags = node->a == 0 ? SB_ODE_READS_TIME : SB_ODE_READS_STATE;
+        degrees[id] = degree_of(node, degrees, states);
+        if (degrees[id] > SB_RANGES_LOW_DEGREE)
+            flags |= SB_ODE_SHARP;
         traits[id] = (uint8_t)flags;
     }
     return traits;

@@ -1,287 +1,88 @@
 #include "families/ode/reference.h"
 
-#include "families/ode/extrapolation.h"
-#include "families/ode/graphs.h"
-#include "model/ranges.h"
+#include "families/ode/integrator.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdatomic.h>
 
-enum { SPARE_STEPS = 100000, TASKS_FOR_A_THREAD = 2 * SB_ODE_MOST_LANES };
+enum {
+    SPARE_ATTEMPTS = 100000,
+    PROBES = 16,
+    /* A state that is only rounding error has no digits to follow, so a probe may give up. */
+    PROBE_ATTEMPTS_FOR_EACH = 4,
+    SPARE_PROBE_ATTEMPTS = 2000
+};
 
-/* The share of the backends' tolerance that a step may leave in doubt. */
-static const double UNSEEN_SHARE = 0.02;
-
-/* What the threads share. */
-typedef struct queue {
-    const sb_ode_batch *batch;
-    sb_ode_solution *const *solutions;
-    size_t count;
-    double rtol, atol;
-    atomic_size_t next;
-    atomic_bool abandoned;
-} queue;
-
-typedef struct lane {
-    sb_ode_solution *solution;
-    const sb_ode_event *event; /* The next. */
-    double h, end;             /* The step proposed, and where the attempt ends. */
-    double fence, fenced_h;    /* Until the end of a step that the bounds refused, the longest. */
-    double hiding_end;         /* The end of the last such step that hid something large, */
-    double hidden_length;      /* and the shortest step that was taken within any of those. */
-    int64_t attempts, refused; /* In all, and by the bounds. */
-} lane;
-
-typedef struct solver {
-    queue *from;
-    const sb_ode_batch *batch;
-    size_t n, inputs, count; /* `count` lanes are at work. */
-    sb_ode_extrapolation *step;
-    lane lanes[SB_ODE_MOST_LANES];
-    sb_ranges *ranges; /* NULL for a polynomial model, which can hide nothing. */
-    sb_span *spans;
-    double *scratch;
-} solver;
+/* A probe matters if it moves an observation by this share of error_limit. */
+static const double NOTABLE_SHARE = 0.01;
 
 sb_ode_solution *sb_ode_solution_new(const sb_ode_batch *batch, size_t task, size_t rows)
 {
     sb_ode_solution *solution =
         g_try_malloc(sizeof *solution + rows * batch->model->states * sizeof(double));
     if (solution != NULL)
-        *solution = (sb_ode_solution){.task = task, .wanted = rows, .hidden_time = (double)NAN};
+        *solution = (sb_ode_solution){.task = task, .wanted = rows};
     return solution;
 }
 
-/* Argument 0 is the time, and the states follow. */
-static double *argument(const solver *self, size_t l, size_t index)
+static bool changes_it(const sb_ode_batch *batch, const sb_ode_solution *probe,
+                       const sb_ode_solution *first)
 {
-    return &self->step->arguments[index * self->step->stride + l];
-}
-
-static bool halt(const solver *self, size_t l, sb_ode_halt why)
-{
-    sb_ode_solution *solution = self->lanes[l].solution;
-    solution->halt = why;
-    solution->time = *argument(self, l, 0);
-    if (why == SB_ODE_OUT_OF_STEPS || why == SB_ODE_UNBOUNDED)
-        self->from->abandoned = true;
-    return false;
-}
-
-/* Goes through the events that are due. False if the task has ended. */
-static bool pass_events(solver *self, size_t l)
-{
-    lane *own = &self->lanes[l];
-    sb_ode_solution *solution = own->solution;
-    for (; solution->reached < solution->wanted; own->event++) {
-        if (own->event->time > *argument(self, l, 0))
-            return self->from->abandoned ? halt(self, l, SB_ODE_ABANDONED) : true;
-        if (own->event->action >= 0) {
-            *argument(self, l, 1 + (size_t)own->event->action) += own->event->amount;
-            continue;
-        }
-        for (size_t j = 0; j < self->n; j++)
-            solution->states[solution->reached * self->n + j] = *argument(self, l, 1 + j);
-        solution->reached++;
-    }
-    return halt(self, l, SB_ODE_FINISHED);
-}
-
-/* Gives a lane the next task that has a step to take. False if there is none. */
-static bool take_task(solver *self, size_t l)
-{
-    for (size_t next = 0; (next = self->from->next++) < self->from->count;) {
-        sb_ode_solution *solution = self->from->solutions[next];
-        lane *own = &self->lanes[l];
-        *own = (lane){.solution = solution,
-                      .event = sb_ode_events(self->batch, solution->task),
-                      .hidden_length = HUGE_VAL};
-        sb_ode_arguments(self->batch, solution->task, self->scratch);
-        for (size_t i = 0; i < self->inputs; i++)
-            *argument(self, l, i) = self->scratch[i];
-        if (pass_events(self, l)) {
-            own->h = 1e-3 * own->event->time;
+    for (size_t i = 0; i < MIN(probe->reached, first->reached) * batch->model->states; i++) {
+        const double tolerance = batch->atol + batch->rtol * fabs(probe->states[i]);
+        if (fabs(probe->states[i] - first->states[i]) >
+            MAX(1, NOTABLE_SHARE * batch->model->error_limit) * tolerance)
             return true;
-        }
     }
+    return probe->reached > first->reached;
+}
+
+static int most_regrown_first(const void *a, const void *b)
+{
+    const double x = (*(sb_ode_solution *const *)a)->regrowth,
+                 y = (*(sb_ode_solution *const *)b)->regrowth;
+    return (x < y) - (x > y);
+}
+
+/* Following every decay to its end would cost several times as much, so a few tasks try it: the
+ * likeliest to need it, and others down to the least likely. */
+static bool depth_matters(const sb_ode_batch *batch, GPtrArray *submerged, sb_ode_effort effort)
+{
+    g_ptr_array_sort(submerged, most_regrown_first);
+    const size_t count = MIN(PROBES, submerged->len);
+    const sb_ode_solution *firsts[PROBES];
+    g_autoptr(GPtrArray) probes = g_ptr_array_new_with_free_func(g_free);
+    int64_t attempts = 0;
+    for (size_t i = 0; i < count; i++) {
+        firsts[i] = submerged->pdata[i * (submerged->len - 1) / MAX(count - 1, 1)];
+        sb_ode_solution *probe = sb_ode_solution_new(batch, firsts[i]->task, firsts[i]->wanted);
+        if (probe == NULL)
+            return true;
+        g_ptr_array_add(probes, probe);
+        attempts = MAX(attempts, firsts[i]->attempts);
+    }
+    effort.most_attempts = (double)(PROBE_ATTEMPTS_FOR_EACH * attempts + SPARE_PROBE_ATTEMPTS);
+    effort.persists = true;
+    sb_ode_integrate(batch, (void *)probes->pdata, count, effort);
+    for (size_t i = 0; i < count; i++)
+        if (changes_it(batch, probes->pdata[i], firsts[i]))
+            return true;
     return false;
-}
-
-/* A jump in the right-hand side is located as well as the time can be written. */
-static double shortest_step(double t)
-{
-    return MAX(4 * DBL_EPSILON * t, DBL_MIN);
-}
-
-static void plan_step(solver *self, size_t l)
-{
-    lane *own = &self->lanes[l];
-    const double t = *argument(self, l, 0), stop = own->event->time;
-    const double h = MAX(own->h, shortest_step(t));
-    own->end = 1.01 * h >= stop - t ? stop : t + h;
-    self->step->length[l] = own->end - t;
-}
-
-static double size_of(const solver *self, size_t l, size_t j)
-{
-    const double y = *argument(self, l, 1 + j),
-                 after = y + self->step->change[j * self->step->stride + l];
-    return MAX(fabs(y), fabs(after));
-}
-
-/* The backends'. */
-static double tolerance(const solver *self, size_t l, size_t j)
-{
-    return self->batch->atol + self->batch->rtol * size_of(self, l, j);
-}
-
-/* The estimated error, over the reference's tolerance. */
-static double seen_error(const solver *self, size_t l)
-{
-    double worst = 0;
-    for (size_t j = 0; j < self->n; j++) {
-        const double error = self->step->error[j * self->step->stride + l] /
-                             (self->from->atol + self->from->rtol * size_of(self, l, j));
-        worst = isnan(error) ? HUGE_VAL : MAX(worst, error);
-    }
-    return worst;
-}
-
-/* What the step could have missed, over the backends' tolerance. */
-static double unseen_error(const solver *self, size_t l)
-{
-    const sb_ode_extrapolation *step = self->step;
-    sb_span *in = self->spans, *slopes = in + self->inputs;
-    in[0] = sb_span_along(*argument(self, l, 0), self->lanes[l].end, 0);
-    for (size_t j = 0; j + 1 < self->inputs; j++) {
-        const double value = *argument(self, l, 1 + j);
-        const size_t at = j * step->stride + l;
-        in[1 + j] = j < self->n ? sb_span_along(value, value + step->change[at], step->detour[at])
-                                : sb_span_along(value, value, 0);
-    }
-    sb_ranges_evaluate(self->ranges, in, slopes);
-    double worst = 0;
-    for (size_t j = 0; j < self->n; j++) {
-        const double error = step->length[l] * slopes[j].doubt / tolerance(self, l, j);
-        worst = isnan(error) ? HUGE_VAL : MAX(worst, error);
-    }
-    return worst;
-}
-
-/* Bounds may be infinite on however short a step, as those of sin(t) / t are at 0. Such a place is
- * crossed by a step that takes no time to speak of, and changes nothing. */
-static bool is_negligible(const solver *self, size_t l)
-{
-    for (size_t j = 0; j < self->n; j++)
-        if (fabs(self->step->change[j * self->step->stride + l]) >
-            UNSEEN_SHARE * tolerance(self, l, j))
-            return false;
-    return self->step->length[l] <= 16 * DBL_EPSILON * self->lanes[l].event->time;
-}
-
-static bool bounds_refuse(solver *self, size_t l)
-{
-    lane *own = &self->lanes[l];
-    const double length = self->step->length[l], unseen = unseen_error(self, l);
-    if (unseen <= UNSEEN_SHARE || (isinf(unseen) && is_negligible(self, l)))
-        return false;
-    if (unseen > self->batch->model->error_limit)
-        own->hiding_end = own->end;
-    own->fence = own->end;
-    own->refused++;
-    own->h = own->fenced_h = length / 4;
-    return true;
-}
-
-/* Accepts the step, or proposes a shorter one. False if the task has ended. */
-static bool judge_step(solver *self, size_t l)
-{
-    lane *own = &self->lanes[l];
-    if ((double)++own->attempts > 2 * self->batch->model->max_steps + SPARE_STEPS)
-        return halt(self, l,
-                    own->refused > own->attempts / 8 ? SB_ODE_UNBOUNDED : SB_ODE_OUT_OF_STEPS);
-    const double length = self->step->length[l], error = seen_error(self, l);
-    const double shortest = shortest_step(*argument(self, l, 0));
-    const double factor = 0.8 * pow(error, -1.0 / SB_ODE_ERROR_ORDER);
-    const bool forced = own->h <= shortest;
-    if (forced && error * self->from->rtol > self->batch->rtol)
-        return halt(self, l, SB_ODE_SINGULAR);
-    if (!forced && error > 1) {
-        own->h = length * MAX(factor, 0.1);
-        return true;
-    }
-    if (!forced && self->ranges != NULL && bounds_refuse(self, l))
-        return true;
-
-    if (own->end <= own->hiding_end && length < own->hidden_length) {
-        own->hidden_length = length;
-        own->solution->hidden_time = own->end;
-    }
-    const double longest = own->end < own->fence ? own->fenced_h : HUGE_VAL;
-    const double next = forced ? 2 * shortest : MIN(length * MIN(factor, 5), longest);
-    own->h = own->end == own->event->time ? MAX(own->h, next) : next;
-    *argument(self, l, 0) = own->end;
-    for (size_t j = 0; j < self->n; j++)
-        *argument(self, l, 1 + j) += self->step->change[j * self->step->stride + l];
-    return pass_events(self, l);
-}
-
-/* The lanes at work stay the first ones. */
-static void close_lane(solver *self, size_t l)
-{
-    const size_t last = --self->count;
-    self->lanes[l] = self->lanes[last];
-    for (size_t i = 0; i < self->inputs; i++)
-        *argument(self, l, i) = *argument(self, last, i);
-}
-
-static void *solve_tasks(void *shared)
-{
-    queue *from = shared;
-    const sb_graph *rhs = from->batch->exact_rhs;
-    const uint32_t n = from->batch->model->states;
-    g_autoptr(sb_ranges) ranges =
-        sb_ode_graph_traits(rhs, n) & SB_ODE_SHARP ? sb_ranges_new(rhs) : NULL;
-    g_autofree sb_span *spans = g_new(sb_span, rhs->input_count + rhs->output_count);
-    g_autofree double *scratch = g_new(double, rhs->input_count);
-    solver self = {.from = from,
-                   .batch = from->batch,
-                   .n = n,
-                   .inputs = rhs->input_count,
-                   .step = sb_ode_extrapolation_new(from->batch),
-                   .ranges = ranges,
-                   .spans = spans,
-                   .scratch = scratch};
-    while (self.count < self.step->stride && take_task(&self, self.count))
-        self.count++;
-    while (self.count > 0) {
-        for (size_t l = 0; l < self.count; l++)
-            plan_step(&self, l);
-        sb_ode_extrapolate(self.step, self.count);
-        for (size_t l = self.count; l-- > 0;)
-            if (!judge_step(&self, l) && !take_task(&self, l))
-                close_lane(&self, l);
-    }
-    sb_ode_extrapolation_free(self.step);
-    return NULL;
 }
 
 void sb_ode_reference_solve(const sb_ode_batch *batch, sb_ode_solution *const *solutions,
                             size_t count, double tightening)
 {
     const double rtol = MAX(tightening * batch->rtol, 1e-14);
-    queue from = {batch, solutions, count, rtol, batch->atol * MIN(1, rtol / batch->rtol),
-                  0,     false};
-    const size_t threads = MIN(g_get_num_processors(), count / TASKS_FOR_A_THREAD);
-    g_autoptr(GPtrArray) helpers = g_ptr_array_new();
-    for (size_t i = 1; i < threads; i++) {
-        GThread *helper = g_thread_try_new("reference", solve_tasks, &from, NULL);
-        if (helper != NULL)
-            g_ptr_array_add(helpers, helper);
-    }
-    if (count > 0)
-        solve_tasks(&from);
-    for (guint i = 0; i < helpers->len; i++)
-        g_thread_join(helpers->pdata[i]);
+    sb_ode_effort effort = {.rtol = rtol,
+                            .atol = batch->atol * MIN(1, rtol / batch->rtol),
+                            .most_attempts = 2 * batch->model->max_steps + SPARE_ATTEMPTS};
+    sb_ode_integrate(batch, solutions, count, effort);
+
+    g_autoptr(GPtrArray) submerged = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        if (solutions[i]->submerged && solutions[i]->halt <= SB_ODE_SINGULAR)
+            g_ptr_array_add(submerged, solutions[i]);
+    effort.deep = true;
+    if (submerged->len > 0 && depth_matters(batch, submerged, effort))
+        sb_ode_integrate(batch, (void *)submerged->pdata, submerged->len, effort);
 }

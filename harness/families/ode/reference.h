@@ -1,6 +1,6 @@
-/* The verifier's own integrator. It shares no formula with the backends' methods, and not their
- * blind spot: an error estimate knows only the points that it sampled, so a step is also refused if
- * interval arithmetic finds that the right-hand side could do something unseen between them. */
+/* The solutions that answers are judged by. Beside a tighter tolerance and bounds across each step,
+ * they get a test of whether atol hides something: a state far below it has no correct digit, which
+ * matters if it grows again, as a seed or a nearly extinct population does. */
 #ifndef SB_FAMILIES_ODE_REFERENCE_H
 #define SB_FAMILIES_ODE_REFERENCE_H
 
@@ -19,9 +19,14 @@ typedef struct sb_ode_solution {
     size_t wanted, reached; /* Observations. */
     sb_ode_halt halt;
     double time; /* Elapsed when it halted. */
-    /* Where the narrowest thing lay that would have mattered and that only the bounds saw; or NaN.
-     */
-    double hidden_time;
+    int64_t attempts;
+    double peak; /* The largest size that any state had. */
+    /* Where the narrowest thing lay that would have mattered and that only the bounds saw, and
+     * where the steps were shortest after far longer ones. NaN if there was no such place. */
+    double hidden_time, narrow_time;
+    double regrowth; /* The time that its states spent growing while they were submerged. */
+    bool submerged;  /* Some state was too small for the tolerances to keep its digits. */
+    bool deep;       /* That mattered, so it was solved with no absolute tolerance to speak of. */
     double states[]; /* The model's own, by observation. */
 } sb_ode_solution;
 

@@ -10,6 +10,8 @@
 enum { MOST_ACCUSED = 64 };
 
 static const double TIGHTENING = 1e-4, LARGEST_RELATIVE_ERROR = 0.1;
+/* An error of this share of the largest state does not pass on the strength of atol alone. */
+static const double NOTABLE_ERROR = 1e-3;
 /* A sweep of fixed steps reaches errors that rtol does not foretell. */
 static const double SWEEP_RTOL = 1e-13;
 
@@ -101,7 +103,8 @@ static sb_status solve_again(const hearing *self, const GArray *tasks, sb_error 
 typedef struct deviation {
     double error; /* The largest |y - ref| / (atol + rtol S), */
     size_t row, state;
-    double relative; /* and the largest |y - ref| / (negligible + S). */
+    double relative; /* the largest |y - ref| / (negligible + S), */
+    double absolute; /* and the largest |y - ref|. */
 } deviation;
 
 static size_t shared_rows(const hearing *self, const sb_ode_solution *reference)
@@ -128,8 +131,12 @@ static deviation compare(const hearing *self, const sb_ode_solution *reference,
                                      : sb_ode_claimed(&self->claims, reference->task, row, j);
             const double size = batch->model->stiff ? fabs(right) : largest;
             const double error = fabs(value - right) / (batch->atol + batch->rtol * size);
-            if (!(error <= worst.error))
-                worst = (deviation){isnan(error) ? HUGE_VAL : error, row, j, worst.relative};
+            if (!(error <= worst.error)) {
+                worst.error = isnan(error) ? HUGE_VAL : error;
+                worst.row = row;
+                worst.state = j;
+            }
+            worst.absolute = MAX(worst.absolute, fabs(value - right));
             worst.relative =
                 MAX(worst.relative, fabs(value - right) / (batch->model->negligible + size));
         }
@@ -183,20 +190,55 @@ static void check(hearing *self, sb_ode_solution *reference)
         sb_ode_find(verdict, SB_INCONCLUSIVE,
                     "item %zu is within error_limit, but at rtol %g it has no correct digit", item,
                     self->batch->rtol);
+    if (found.absolute > MAX(NOTABLE_ERROR, verdict->limit * self->batch->rtol) * reference->peak &&
+        reference->peak > 0)
+        sb_ode_find(verdict, SB_INCONCLUSIVE,
+                    "item %zu is off by %.3g, which atol = %g allows, but no state exceeds %.3g: "
+                    "set atol for the model's units",
+                    item, found.absolute, self->batch->atol, reference->peak);
     if (reference->halt != SB_ODE_ABANDONED &&
         reference->reached < sb_ode_rows_claimed(&self->claims, reference->task))
         explain_halt(self, reference);
 }
 
-static char *advice(const sb_ode_batch *batch, const sb_ode_solution *reference)
+static bool starts_below_atol(const sb_ode_batch *batch, size_t task)
 {
+    for (size_t j = 0; j < batch->model->states; j++) {
+        const double size = fabs(sb_array_get(batch->start, j * batch->size + task));
+        if (size > 0 && size < batch->atol)
+            return true;
+    }
+    return false;
+}
+
+/* The reference's steps are of high order. If it needed more of them than the backend, and some
+ * were very short, the backend cannot have resolved what lay there. */
+static double hurried_time(const hearing *self, const sb_ode_solution *reference)
+{
+    const bool hasty = self->claims.attempts[reference->task] < reference->attempts / 2;
+    return hasty && !reference->deep ? reference->narrow_time : (double)NAN;
+}
+
+static char *advice(const hearing *self, const sb_ode_solution *reference,
+                    const sb_ode_solution *second)
+{
+    const sb_ode_batch *batch = self->batch;
     if (batch->model->fixed_step > 0)
         return g_strdup(", and fixed_step may be too long for it");
-    if (isnan(reference->hidden_time))
-        return g_strdup("");
-    return g_strdup_printf(". The backend may have stepped over a narrow pulse or switch near t = "
-                           "%.7g: set max_step below its width",
-                           model_time(batch, reference->task, reference->hidden_time));
+    GString *text = g_string_new("");
+    const double hidden = isnan(second->hidden_time) ? reference->hidden_time : second->hidden_time;
+    const double time = isnan(hidden) ? hurried_time(self, reference) : hidden;
+    if (!isnan(time))
+        g_string_append_printf(text,
+                               ". The backend may have stepped over a narrow pulse or switch near "
+                               "t = %.7g: set max_step below its width",
+                               model_time(batch, reference->task, time));
+    if (reference->deep || starts_below_atol(batch, reference->task))
+        g_string_append_printf(text,
+                               ". A state below atol = %g may have grown with no correct digit: "
+                               "set atol below its smallest size",
+                               batch->atol);
+    return g_string_free(text, FALSE);
 }
 
 /* An answer is called wrong only if the reference stands firm when its own tolerance changes. */
@@ -211,7 +253,7 @@ static void accuse(const hearing *self, const sb_ode_solution *reference,
                     "item %zu is too sensitive for the reference to settle", task + 1);
         return;
     }
-    g_autofree char *cure = advice(self->batch, isnan(second->hidden_time) ? reference : second);
+    g_autofree char *cure = advice(self, reference, second);
     self->verdict->error = MAX(self->verdict->error, found.error);
     sb_ode_find(self->verdict, SB_WRONG,
                 "item %zu, observation %zu: y%zu is %.10g and should be %.10g, which is %.3g "
