@@ -1,7 +1,7 @@
 /* A backend to copy: Newton's method on an NVIDIA GPU, with a thread for each system. The model is
  * known only at run time, so NVRTC compiles the kernel together with the kit's source for it.
- *     nvcc -O2 -shared -Xcompiler -fPIC gpu-newton.cu $(pkg-config --cflags --libs solvebench-kit)
- * \ -cudart none -lnvrtc -lcuda -o gpu-newton.so */
+ *     flags="$(pkg-config --cflags --libs solvebench-kit) -lnvrtc -lcuda"
+ *     nvcc -O2 -shared -Xcompiler -fPIC gpu-newton.cu $flags -o gpu-newton.so */
 #include <cuda.h>
 #include <nvrtc.h>
 #include <solvebench/kit.h>
@@ -69,6 +69,7 @@ struct job {
 };
 
 static CUdevice gpu;
+static CUstream stream;
 
 #define CUDA(call)                                                                                 \
     do {                                                                                           \
@@ -86,10 +87,17 @@ static sb_status open_gpu(const sb_host *host, const char *selector, void **, sb
     CUcontext context;
     CUDA(cuDevicePrimaryCtxRetain(&context, gpu));
     CUDA(cuCtxSetCurrent(context));
+    CUDA(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
     CUDA(cuDeviceGetName(name, sizeof name, gpu));
     host->fact(host, "device", name);
     host->fact(host, "gpu", "1");
     return SB_OK;
+}
+
+static void close_gpu(void *)
+{
+    cuStreamDestroy(stream);
+    cuDevicePrimaryCtxRelease(gpu);
 }
 
 static sb_status compile(job *j, const char *source, sb_error *err)
@@ -97,18 +105,18 @@ static sb_status compile(job *j, const char *source, sb_error *err)
     int major, minor;
     CUDA(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu));
     CUDA(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu));
-    const char *architecture = sb_kit_format(&j->kit, "-arch=sm_%d%d", major, minor);
+    const char *architecture = sb_kit_format(&j->kit, "--gpu-architecture=sm_%d%d", major, minor);
     nvrtcProgram program;
     nvrtcCreateProgram(&program, source, "newton.cu", 0, nullptr, nullptr);
     const bool compiled = nvrtcCompileProgram(program, 1, &architecture) == NVRTC_SUCCESS;
     size_t bytes = 0;
     (compiled ? nvrtcGetCUBINSize : nvrtcGetProgramLogSize)(program, &bytes);
-    char *result = static_cast<char *>(sb_kit_alloc(&j->kit, bytes + 1, 1));
-    (compiled ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, result);
+    char *output = static_cast<char *>(sb_kit_alloc(&j->kit, bytes + 1, 1));
+    (compiled ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, output);
     nvrtcDestroyProgram(&program);
     if (!compiled)
-        return sb_fail(err, SB_ERR_FAILED, "NVRTC: %s", result);
-    CUDA(cuModuleLoadData(&j->module, result));
+        return sb_fail(err, SB_ERR_FAILED, "NVRTC: %s", output);
+    CUDA(cuModuleLoadData(&j->module, output));
     CUDA(cuModuleGetFunction(&j->function, j->module, "newton"));
     return SB_OK;
 }
@@ -145,8 +153,8 @@ static sb_status clear(void *handle, sb_error *err)
 {
     const job *j = static_cast<job *>(handle);
     for (int i = INPUTS; i < ARRAYS; i++)
-        CUDA(cuMemsetD8(j->copies[i], 0xff, sb_array_bytes(j->arrays[i])));
-    CUDA(cuCtxSynchronize());
+        CUDA(cuMemsetD8Async(j->copies[i], 0xff, sb_array_bytes(j->arrays[i]), stream));
+    CUDA(cuStreamSynchronize(stream));
     return SB_OK;
 }
 
@@ -154,8 +162,9 @@ static sb_status upload(void *handle, sb_error *err)
 {
     const job *j = static_cast<job *>(handle);
     for (int i = 0; i < INPUTS; i++)
-        CUDA(cuMemcpyHtoD(j->copies[i], j->arrays[i]->data, sb_array_bytes(j->arrays[i])));
-    CUDA(cuCtxSynchronize());
+        CUDA(cuMemcpyHtoDAsync(j->copies[i], j->arrays[i]->data, sb_array_bytes(j->arrays[i]),
+                               stream));
+    CUDA(cuStreamSynchronize(stream));
     return SB_OK;
 }
 
@@ -168,10 +177,10 @@ static sb_status run(void *handle, double *device_time_s, sb_error *err)
     CUdeviceptr *copies = j->copies;
     void *arguments[] = {copies, copies + 1, copies + 2, copies + 3, copies + 4, &size};
     float milliseconds;
-    CUDA(cuEventRecord(j->events[0], nullptr));
-    CUDA(cuLaunchKernel(j->function, (size + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, nullptr,
+    CUDA(cuEventRecord(j->events[0], stream));
+    CUDA(cuLaunchKernel(j->function, (size + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream,
                         arguments, nullptr));
-    CUDA(cuEventRecord(j->events[1], nullptr));
+    CUDA(cuEventRecord(j->events[1], stream));
     CUDA(cuEventSynchronize(j->events[1]));
     CUDA(cuEventElapsedTime(&milliseconds, j->events[0], j->events[1]));
     *device_time_s = 1e-3 * milliseconds;
@@ -182,7 +191,9 @@ static sb_status download(void *handle, sb_error *err)
 {
     const job *j = static_cast<job *>(handle);
     for (int i = INPUTS; i < ARRAYS; i++)
-        CUDA(cuMemcpyDtoH(j->arrays[i]->data, j->copies[i], sb_array_bytes(j->arrays[i])));
+        CUDA(cuMemcpyDtoHAsync(j->arrays[i]->data, j->copies[i], sb_array_bytes(j->arrays[i]),
+                               stream));
+    CUDA(cuStreamSynchronize(stream));
     return SB_OK;
 }
 
@@ -210,7 +221,7 @@ const sb_backend *solvebench_backend(void)
     backend.method_count = 1;
     backend.methods = &method;
     backend.open = open_gpu;
-    backend.close = [](void *) { cuDevicePrimaryCtxRelease(gpu); };
+    backend.close = close_gpu;
     backend.create = create;
     backend.prepare = prepare;
     backend.clear = clear;

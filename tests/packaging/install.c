@@ -1,73 +1,5 @@
 /* What users get away from the source tree: an installed prefix, a source archive, a bundle. */
 #include "prefix.h"
-#include "support/python.h"
-
-static void the_guide_to_a_new_backend_works(void **state)
-{
-    (void)state;
-    need_backend("openmp");
-    const char *steps =
-        shell("sed -n '/^```console/,/^```$/{/^```/!p}' %s", source_path("docs/backends.md"))->out;
-    const ran *result = shell("%s\n%s\nmeson setup mine/build mine && ninja -C mine/build\n"
-                              "solvebench solve boggs --backend mine/build/template.so",
-                              in_prefix(), steps);
-    assert_exit(result, 0);
-    assert_contains(result->out, "ok    nonlinear/newton/f64/");
-    assert_contains(result->out, "item,status,iterations,residual,x1,x2,x3,x4\n1,ok,");
-}
-
-/* Builds a template by the command in its first comment, and checks it. */
-static void check_template(const char *file, const char *built, const char *program,
-                           const char *test)
-{
-    const ran *result = shell("%s; cp $(pkg-config --variable=templatedir solvebench)/%s .\n"
-                              "export LIBRARY_PATH=/usr/local/cuda/lib64/stubs\n"
-                              "sed -n '/^ \\*     /{s/^ \\*//; s,\\*/,,; p}' %s | sh\n"
-                              "%s check --backend ./%s",
-                              in_prefix(), file, file, program, built);
-    assert_exit(result, 0);
-    assert_contains(result->out, test);
-}
-
-static void the_templates_in_c_pass_check(void **state)
-{
-    (void)state;
-    check_template("newton.c", "newton.so", "solvebench", "ok    nonlinear/newton/f64/");
-    check_template("runge-kutta.c", "rk.so", "solvebench", "ok    ode/cash-karp/f64/");
-}
-
-static void the_template_in_python_passes_check(void **state)
-{
-    (void)state;
-    assert_exit(python_shell("%s; solvebench check --backend "
-                             "$(pkg-config --variable=templatedir solvebench)/numpy_newton.py",
-                             in_prefix()),
-                0);
-}
-
-static void the_peers_build_on_the_installed_prefix_alone(void **state)
-{
-    (void)state;
-    need_backend("minpack");
-    const char *outside = scratch_path("outside");
-    const char *options = text_of("$(sed -n 's/^sundials_root = /-Dsundials_root=/p' %s)",
-                                  build_path("meson-private/cmd_line.txt"));
-    assert_exit(shell("%s; cp -r %s %s; cp -r %s %s %s; cd %s; meson setup b %s; ninja -C b",
-                      in_prefix(), source_path("tests/packaging/outside"), outside,
-                      source_path("reference"), source_path("meson_options.txt"), outside, outside,
-                      options),
-                0);
-    static const char listing[] = "cd %s; ls reference/*/*.so";
-    const char *built = shell(listing, text_of("%s/b", outside))->out;
-    assert_contains(built, "minpack.so");
-    assert_string_equal(built, shell(listing, build_path(""))->out);
-
-    /* The kit is no longer where it was when the plugin was linked. */
-    const ran *result = shell("cd %s; mv %s gone; gone/bin/solvebench solve boggs --backend "
-                              "b/reference/minpack/minpack.so; mv gone %s",
-                              outside, prefix, prefix);
-    assert_string_equal(csv_cell(result->out, 0, "status"), "ok");
-}
 
 static void the_kit_exports_its_header_and_nothing_else(void **state)
 {
@@ -191,10 +123,6 @@ static void the_bundle_is_small_whole_and_free_of_vendors_libraries(void **state
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_guide_to_a_new_backend_works),
-        cmocka_unit_test(the_templates_in_c_pass_check),
-        cmocka_unit_test(the_template_in_python_passes_check),
-        cmocka_unit_test(the_peers_build_on_the_installed_prefix_alone),
         cmocka_unit_test(the_kit_exports_its_header_and_nothing_else),
         cmocka_unit_test(the_installed_program_uses_only_its_prefix),
         cmocka_unit_test(the_headers_are_valid_cplusplus),

@@ -1,1 +1,2 @@
 slow_tests += ['packaging/cluster', 'packaging/install', 'packaging/manual']
+sweep_tests += 'packaging/backends'

@@ -1,6 +1,6 @@
 # Builds a copy of reference/ as an outsider would: it sees an installed prefix, and nothing else of
-# the source tree. tests/packaging/install.c puts that copy and meson_options.txt beside this file.
-project('peers', 'c', default_options: ['c_std=c11', 'cpp_std=c++14', 'buildtype=plain'])
+# the source tree. tests/packaging/backends.c puts that copy and meson_options.txt beside this file.
+project('peers', 'c', default_options: ['c_std=gnu11', 'cpp_std=c++14', 'buildtype=plain'])
 
 cc = meson.get_compiler('c')
 kit = dependency('solvebench-kit')
