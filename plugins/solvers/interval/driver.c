@@ -10,12 +10,16 @@
  * are the slowest. */
 enum { LARGEST_COMPILED = 1500, LARGEST_ON_OPENCL_CPU = 60, POINT_FACTOR = 4 };
 enum { PROBES = 256, CAREFUL_FIELDS = 3 };
+/* A GPU's interpreter gives each work item this much shared memory, in groups of this size. That
+ * leaves room for about a quarter of the work items that could be resident. */
+enum { NEAR_BYTES = 384, TAPE_GROUP = 64, OCCUPANCY_DIVISOR = 4 };
 #define LARGEST_WORKSPACE_BYTES ((size_t)2 << 30)
 
 typedef struct state {
     bool point, compiled;
     sb_plan plan;
-    uint64_t workers;
+    uint32_t near_slots;
+    uint64_t workers, careful_workers;
     sb_buffer *box_lo, *box_hi, *lo, *hi, *smooth, *tape, *constants, *workspace;
 } state;
 
@@ -106,6 +110,17 @@ static void write_step(sb_job *job, const sb_plan_step *step, uint32_t index)
     }
 }
 
+static bool opencl_on_cpu(const sb_job *job)
+{
+    return job->traits->host_processor && job->traits->kind == SB_KIND_GPU;
+}
+
+/* Of a slot in the fast pass, for one box. */
+static size_t value_bytes(const sb_job *job)
+{
+    return sb_type_bytes(job->spec->precision) * (((const state *)job->state)->point ? 1 : 2);
+}
+
 static void write_source(sb_job *job)
 {
     state *s = job->state;
@@ -116,8 +131,7 @@ static void write_source(sb_job *job)
     }
     s->point = sb_case_input(job->spec, "point") != NULL;
     job->strict = !s->point;
-    const bool opencl_cpu = job->traits->host_processor && job->traits->kind == SB_KIND_GPU;
-    const size_t largest = (size_t)(opencl_cpu ? LARGEST_ON_OPENCL_CPU : LARGEST_COMPILED) *
+    const size_t largest = (size_t)(opencl_on_cpu(job) ? LARGEST_ON_OPENCL_CPU : LARGEST_COMPILED) *
                            (s->point ? POINT_FACTOR : 1);
     const int form = choose(job, "form", "code", "tape");
     s->compiled = form == 0 ? sb_graph_weight(graph) <= largest : form == 1;
@@ -128,15 +142,13 @@ static void write_source(sb_job *job)
     sb_job_define(job, "POINT", s->point);
     sb_job_define(job, "COMPILED", s->compiled);
     sb_job_define(job, "ON_HOST", job->traits->host_processor);
+    if (!s->compiled && !job->traits->host_processor)
+        s->near_slots = (uint32_t)(NEAR_BYTES / value_bytes(job));
+    sb_job_define(job, "NEAR_SLOTS", s->near_slots);
+    sb_job_define(job, "TAPE_GROUP", TAPE_GROUP);
     define_steps(job);
-    if (s->point) {
-        sb_job_include(job, "interval/point.h");
-    } else {
+    if (!s->point)
         define_rounding(job);
-        sb_job_include(job, "interval/rounding.h");
-        sb_job_include(job, "interval/fast.h");
-        sb_job_include(job, "interval/careful.h");
-    }
     sb_job_include(job, "interval/batch.h");
     if (s->compiled) {
         g_string_append(job->source, "BEGIN_COMPILED\n");
@@ -198,7 +210,11 @@ static void probe(sb_job *job)
 static void upload_tape(sb_job *job)
 {
     state *s = job->state;
-    sb_plan_arrange(&s->plan, job->traits->host_processor);
+    if (job->traits->host_processor)
+        sb_plan_gather_runs(&s->plan);
+    const double near_share = sb_plan_assign_slots(&s->plan, s->near_slots);
+    if (s->near_slots > 0)
+        sb_job_metric(job, "on_chip_share", near_share);
     const sb_plan_step *steps = s->plan.steps;
     g_autofree uint32_t *words = g_new0(uint32_t, 4 * (size_t)s->plan.count + 1);
     g_autofree double *constants = g_new0(double, 2 * (size_t)s->plan.count);
@@ -222,6 +238,19 @@ static void upload_tape(sb_job *job)
     s->constants = upload_scalars(job, constants, MAX(constant_count, 1));
 }
 
+static uint64_t count_workers(const sb_job *job, size_t worker_bytes, size_t room)
+{
+    const sb_traits *traits = job->traits;
+    const uint64_t resident = opencl_on_cpu(job)       ? traits->units
+                              : traits->host_processor ? sb_job_resident(job)
+                                                       : sb_job_resident(job) / OCCUPANCY_DIVISOR;
+    uint64_t workers = MIN(resident, sb_job_work_items(job, job->spec->size));
+    workers = MAX(MIN(workers, room / MAX(worker_bytes, 1)), 1);
+    if (traits->warp > 1 && workers > traits->warp)
+        workers -= workers % traits->warp;
+    return workers;
+}
+
 static void prepare(sb_job *job)
 {
     state *s = job->state;
@@ -235,20 +264,20 @@ static void prepare(sb_job *job)
     upload_tape(job);
     sb_job_metric(job, "slots", s->plan.slot_count);
 
-    const sb_traits *traits = job->traits;
-    const size_t worker_bytes = (size_t)s->plan.slot_count * (s->point ? 1 : CAREFUL_FIELDS) *
-                                job->lanes * sb_type_bytes(job->spec->precision);
-    const size_t room = MIN(LARGEST_WORKSPACE_BYTES, traits->largest_buffer_bytes / 2);
-    s->workers = MIN(traits->host_processor && traits->kind == SB_KIND_GPU ? traits->units
-                                                                           : sb_job_resident(job),
-                     sb_job_work_items(job, job->spec->size));
-    s->workers = MAX(MIN(s->workers, room / worker_bytes), 1);
-    if (traits->warp > 1 && s->workers > traits->warp)
-        s->workers -= s->workers % traits->warp;
-    s->workspace = sb_job_scratch(job, s->workers * worker_bytes);
+    /* The two passes share a workspace, and on a GPU the second makes do with that of the first. */
+    const size_t slots = s->plan.slot_count, field = sb_type_bytes(job->spec->precision);
+    const size_t fast = s->compiled ? 0 : (slots - s->near_slots) * value_bytes(job) * job->lanes;
+    const size_t careful = s->point ? 0 : slots * CAREFUL_FIELDS * field * job->lanes;
+    const size_t room = MIN(LARGEST_WORKSPACE_BYTES, job->traits->largest_buffer_bytes / 2);
+    s->workers = count_workers(job, fast, room);
+    s->careful_workers =
+        count_workers(job, careful, MIN(room, MAX(s->workers * fast, LARGEST_WORKSPACE_BYTES / 8)));
+    s->workspace =
+        sb_job_scratch(job, MAX(MAX(s->workers * fast, s->careful_workers * careful), field));
 }
 
-static void run(sb_job *job)
+/* With no workers, the kernel is the straight-line one, and takes no tape. */
+static void launch_pass(sb_job *job, const char *kernel, uint64_t workers, unsigned group)
 {
     enum { BATCH_ARGS = 6 };
     const state *s = job->state;
@@ -263,15 +292,19 @@ static void run(sb_job *job)
                            sb_arg_buffer(s->constants),
                            sb_arg_buffer(s->workspace),
                            sb_arg_i32((int32_t)s->plan.slot_count),
-                           sb_arg_i32((int32_t)s->workers)};
-    /* On the host's processor a worker is a thread, and so a group of its own. */
-    const unsigned group = job->traits->host_processor && job->traits->kind == SB_KIND_GPU ? 1 : 0;
-    if (s->compiled)
-        sb_job_launch(job, "fast", sb_job_work_items(job, job->spec->size), 0, args, BATCH_ARGS);
-    else
-        sb_job_launch(job, "fast", s->workers, group, args, SB_COUNT(args));
+                           sb_arg_i32((int32_t)workers)};
+    if (workers == 0)
+        sb_job_launch(job, kernel, sb_job_work_items(job, job->spec->size), 0, args, BATCH_ARGS);
+    else /* On the host's processor a worker is a thread, and so a group of its own. */
+        sb_job_launch(job, kernel, workers, opencl_on_cpu(job) ? 1 : group, args, SB_COUNT(args));
+}
+
+static void run(sb_job *job)
+{
+    const state *s = job->state;
+    launch_pass(job, "fast", s->compiled ? 0 : s->workers, s->near_slots > 0 ? TAPE_GROUP : 0);
     if (!s->point)
-        sb_job_launch(job, "careful", s->workers, group, args, SB_COUNT(args));
+        launch_pass(job, "careful", s->careful_workers, 0);
 }
 
 static void release(sb_job *job)

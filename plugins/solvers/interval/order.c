@@ -141,7 +141,7 @@ void sb_plan_shorten_lives(sb_plan *plan)
 /* ---- For an interpreter ---- */
 
 /* A CPU's time goes on mispredicted jumps, so steps of one kind are gathered into runs. */
-static void gather_runs(sb_plan *plan)
+void sb_plan_gather_runs(sb_plan *plan)
 {
     ordering o = begin(plan);
     for (uint32_t first = 0; first < plan->count; first++) {
@@ -160,24 +160,62 @@ static void gather_runs(sb_plan *plan)
     end(&o);
 }
 
-void sb_plan_arrange(sb_plan *plan, bool in_runs)
+typedef struct pool {
+    uint32_t *spare;
+    uint32_t spare_count, next; /* `next` is the first slot that it has never given. */
+} pool;
+
+static uint32_t take_slot(pool *p)
 {
-    if (in_runs)
-        gather_runs(plan);
-    /* Backwards, a result takes a slot at its last use and gives it back where it is made. */
+    return p->spare_count > 0 ? p->spare[--p->spare_count] : p->next++;
+}
+
+/* Backwards, a result takes a slot at its last use and gives it back where it is made. It takes a
+ * near one if there is one, and it is used at least once in every `patience` steps of its life. */
+static double assign_slots(sb_plan *plan, const uint32_t *accesses, uint32_t near_slots,
+                           uint64_t patience)
+{
     g_autofree bool *placed = g_new0(bool, plan->count + 1);
-    g_autofree uint32_t *spare = g_new(uint32_t, plan->count + 1);
-    uint32_t spare_count = 0;
+    g_autofree uint32_t *spares = g_new(uint32_t, near_slots + plan->count + 1);
+    pool near = {spares, 0, 0}, far = {spares + near_slots, 0, near_slots};
+    double served = 0, all = 0;
     for (uint32_t i = plan->count; i-- > 0;) {
         const sb_plan_step *step = &plan->steps[i];
-        if (placed[i])
-            spare[spare_count++] = step->slot;
+        if (placed[i]) {
+            pool *owner = step->slot < near_slots ? &near : &far;
+            owner->spare[owner->spare_count++] = step->slot;
+        }
         for (unsigned k = 0; k < sb_plan_arity(step->kind); k++) {
             const uint32_t operand = step->operands[k];
-            if (!placed[operand])
-                plan->steps[operand].slot =
-                    spare_count > 0 ? spare[--spare_count] : plan->slot_count++;
+            if (placed[operand])
+                continue;
+            const bool is_near = i - operand <= patience * accesses[operand] &&
+                                 (near.spare_count > 0 || near.next < near_slots);
+            plan->steps[operand].slot = take_slot(is_near ? &near : &far);
             placed[operand] = true;
+            served += is_near ? accesses[operand] : 0;
+            all += accesses[operand];
         }
     }
+    plan->slot_count = far.next;
+    return all > 0 ? served / all : 0;
+}
+
+double sb_plan_assign_slots(sb_plan *plan, uint32_t near_slots)
+{
+    g_autofree uint32_t *accesses = g_new0(uint32_t, plan->count + 1);
+    for (uint32_t i = 0; i < plan->count; i++) {
+        accesses[i] = 1;
+        for (unsigned k = 0; k < sb_plan_arity(plan->steps[i].kind); k++)
+            accesses[plan->steps[i].operands[k]]++;
+    }
+    uint64_t best = 0;
+    double best_share = 0;
+    for (uint64_t patience = 1; near_slots > 0 && patience < 2 * (uint64_t)plan->count;
+         patience *= 2) {
+        const double share = assign_slots(plan, accesses, near_slots, patience);
+        best = share > best_share ? patience : best;
+        best_share = MAX(share, best_share);
+    }
+    return assign_slots(plan, accesses, near_slots, best);
 }

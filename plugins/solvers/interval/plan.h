@@ -37,7 +37,10 @@ double sb_plan_guard(sb_type precision);
 void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool point);
 /* Reorders the steps so that they need fewer registers or slots. */
 void sb_plan_shorten_lives(sb_plan *plan);
-/* Gives the steps slots. With `in_runs` it first gathers them by kind, which suits a CPU. */
-void sb_plan_arrange(sb_plan *plan, bool in_runs);
+/* Gathers steps of one kind into runs, which suits an interpreter on a CPU. */
+void sb_plan_gather_runs(sb_plan *plan);
+/* Gives the steps slots. The first `near_slots` go to the values that gain most from quick memory.
+ * Returns their share of all reads and writes. */
+double sb_plan_assign_slots(sb_plan *plan, uint32_t near_slots);
 
 #endif

@@ -1,7 +1,13 @@
-/* A batch of boxes: reading and writing it, and the interpreters of a tape.
+/* The kernels that take a graph over a batch of boxes, one to a lane. `fast` assumes that nothing
+ * unusual happens, which spares every operation its special cases, and `careful` does again the
+ * boxes for which that was false. `fast` is straight-line code or, for a graph too large to
+ * compile, an interpreter of a tape; `careful` is seldom needed, and always interprets.
  *
- * The driver defines POINT, ON_HOST, COMPILED, a STEP_ code for each kind of step, and OPERATIONS,
- * which lists those that the interpreters need. */
+ * The driver defines POINT, ON_HOST, COMPILED, NEAR_SLOTS, TAPE_GROUP, a STEP_ code for each kind
+ * of step, and OPERATIONS, which lists those that the interpreters need. */
+#include "../prelude/moves.h"
+#include "careful.h"
+#include "point.h"
 
 enum { AGAIN = 2 }; /* In `smooth`, between the two passes. */
 
@@ -20,21 +26,16 @@ enum { AGAIN = 2 }; /* In `smooth`, between the two passes. */
 /* A batch has more rows than a CPU's prefetcher has streams, and nothing reads the results soon. */
 FUNCTION real read_row(GLOBAL const scalar *from, mask valid)
 {
-#if ON_CPU
-    __builtin_prefetch(from + 2 * LANES);
-#endif
+    prefetch(from + 2 * LANES);
     return load(from, valid);
 }
 
 FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
 {
-#if LANES > 1 && SB_AVX512
-    if (aligned) {
-        SB_X86(movnt, 512)(to, x);
-        return;
-    }
-#endif
-    store(to, x, valid);
+    if (LANES > 1 && aligned)
+        stream(to, x);
+    else
+        store(to, x, valid);
 }
 
 /* These need `item`, `valid` and `aligned`. */
@@ -71,7 +72,7 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
  * A step is four words: its kind and, above 8 bits, its slot; then a, b and c. One of no kind
  * follows the last. A fixed number of workers share the batch, and each has `slots` slots in the
  * workspace: side by side on the host, and interleaved on a GPU so that a warp's accesses coalesce.
- */
+ * There `fast` keeps the first NEAR_SLOTS, which hold the busiest values, in shared memory. */
 
 #define TAPE_PARAMETERS                                                                            \
     BATCH_PARAMETERS, GLOBAL const u32 *RESTRICT tape, i32 steps,                                  \
@@ -92,13 +93,25 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
 #endif
 
 #if !COMPILED
-#define GET(slot)                                                                                  \
-    fast_of(load_all(FIELD(slot, FAST_FIELDS, 0)), load_all(FIELD(slot, FAST_FIELDS, !POINT)))
+#if NEAR_SLOTS > 0
+#define NEAR(slot, field) on_chip[(slot)*FAST_FIELDS + (field)][local_id()]
+#define FAR(slot, field) (*FIELD((slot)-NEAR_SLOTS, FAST_FIELDS, field))
+#define READ(slot, field) ((slot) < NEAR_SLOTS ? NEAR(slot, field) : FAR(slot, field))
+#define WRITE(slot, field, x)                                                                      \
+    ((slot) < NEAR_SLOTS ? (NEAR(slot, field) = (x)) : (FAR(slot, field) = (x)))
+#define TAPE_KERNEL(name, parameters) GROUP_KERNEL(name, TAPE_GROUP, parameters)
+#else
+#define READ(slot, field) load_all(FIELD(slot, FAST_FIELDS, field))
+#define WRITE(slot, field, x) store_all(FIELD(slot, FAST_FIELDS, field), x)
+#define TAPE_KERNEL KERNEL
+#endif
+
+#define GET(slot) fast_of(READ(slot, 0), READ(slot, !POINT))
 #define PUT(expression)                                                                            \
     const value x = expression;                                                                    \
-    store_all(FIELD(step[0] >> 8, FAST_FIELDS, 0), x.lo);                                          \
+    WRITE(step[0] >> 8, 0, x.lo);                                                                  \
     if (!POINT)                                                                                    \
-    store_all(FIELD(step[0] >> 8, FAST_FIELDS, 1), UPPER(x))
+    WRITE(step[0] >> 8, 1, UPPER(x))
 
 /* Steps of one kind come in runs, each of which costs one indirect jump. */
 #define RUN(kind, statement)                                                                       \
@@ -112,8 +125,11 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
     RUN(STEP_##name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                   \
                                      GET(step[arity > 2 ? 3 : 1]), step[2], &ok)))
 
-KERNEL(fast, (TAPE_PARAMETERS))
+TAPE_KERNEL(fast, (TAPE_PARAMETERS))
 {
+#if NEAR_SLOTS > 0
+    SHARED scalar on_chip[NEAR_SLOTS * FAST_FIELDS][TAPE_GROUP];
+#endif
     if (work_item() >= workers)
         return;
     GLOBAL scalar *own = OWN_WORKSPACE(FAST_FIELDS);

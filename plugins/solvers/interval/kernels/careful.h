@@ -1,6 +1,8 @@
 /* The second pass: the set-based operations of IEEE 1788, on any intervals. The empty set is NaN,
  * and a comparison is [1, 1], [0, 0] or, if undecided, [0, 1]. */
+#include "fast.h"
 
+#if !POINT
 /* `smooth` says that this value is twice continuously differentiable on the whole box. */
 typedef struct {
     range x;
@@ -242,3 +244,4 @@ CAREFUL(where)
     const range x = pick(holds, b.x, pick(gt(a.x.hi, ZERO), both, c.x));
     return set_of(x, is_empty(a), a.smooth & mask_where(holds, b.smooth, c.smooth));
 }
+#endif

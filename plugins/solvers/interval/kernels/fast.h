@@ -1,7 +1,9 @@
 /* The first pass: operations on intervals that are bounded, not empty and inside the domain. A lane
  * that breaks those assumptions leaves *ok, and careful.h does its box again. The driver bounds
- * every result in advance, and follows one that might overflow with a guard. */
+ * every result in advance, and follows one that might overflow with a guard. It defines GUARD. */
+#include "rounding.h"
 
+#if !POINT
 typedef range value;
 
 #define FAST(name) FUNCTION value fast_##name(value a, value b, value c, i32 n, mask *ok)
@@ -154,3 +156,4 @@ FAST(where) { return pick(gt(a.lo, ZERO), b, c); }
 FAST(min) { return fast_where(fast_lt(a, b, c, n, ok), a, b, n, ok); }
 FAST(max) { return fast_where(fast_lt(a, b, c, n, ok), b, a, n, ok); }
 /* clang-format on */
+#endif

@@ -1,4 +1,6 @@
-/* The operations of fast.h in plain floating point, to show the price of rigour. */
+/* The operations of fast.h in plain floating point, to show the price of rigour. They take
+ * its place if the driver defines POINT as 1. */
+#if POINT
 
 typedef struct {
     real lo;
@@ -36,4 +38,5 @@ PLAIN(atan2, r_atan2(a, b)) PLAIN(tanh, r_tanh(a)) PLAIN(abs, r_abs(a))
 PLAIN(min, r_fmin(a, b)) PLAIN(max, r_fmax(a, b)) PLAIN(kink, REAL(0))
 PLAIN(lt, where(lt(a, b), REAL(1), REAL(0))) PLAIN(le, where(le(a, b), REAL(1), REAL(0)))
 PLAIN(eq, where(eq(a, b), REAL(1), REAL(0))) PLAIN(where, where(gt(a, REAL(0)), b, c))
-    /* clang-format on */
+/* clang-format on */
+#endif

@@ -1,5 +1,7 @@
 /* Outward rounding, and the library's functions on intervals that need no special case.
- * The driver defines STEPPED, EXACT_DIVISION, HOST_LIBM and the ULPS_ of each function. */
+ * The driver defines POINT and, unless that is set, STEPPED, EXACT_DIVISION, HOST_LIBM and the
+ * ULPS_ of each function. */
+#if !POINT
 
 typedef struct {
     real lo, hi;
@@ -226,3 +228,4 @@ KERNEL(probe, (GLOBAL const scalar *given, i32 count, GLOBAL i32 *faults))
     if (work_item() < count)
         faults[work_item()] = failed;
 }
+#endif
