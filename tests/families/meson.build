@@ -7,7 +7,7 @@ quick_tests += 'families/interval-proofs'
 slow_tests += ['families/interval', 'families/interval-operations']
 quick_tests += ['families/pinv', 'families/pinv-methods']
 slow_tests += ['families/pinv-gpu']
-quick_tests += 'families/interval-screen'
+quick_tests += ['families/interval-factors', 'families/interval-screen']
 quick_tests += ['families/ode-bounds', 'families/ode-records', 'families/ode-verify']
 slow_tests += ['families/ode-hazards', 'families/ode-methods', 'families/ode-solve',
                'families/ode-steppers']

@@ -1,5 +1,6 @@
 /* From a problem file to workloads, and from answers to CSV. */
 #include "base/random.h"
+#include "families/interval/factors.h"
 #include "families/interval/interval.h"
 #include "formats/table.h"
 #include "model/decimal.h"
@@ -155,6 +156,7 @@ static sb_status differentiate(sb_derivatives *derivatives, bool reverse, sb_err
     derivatives->entries = g_array_steal(entries, NULL);
     SB_TRY(sb_builder_finish(builder, function->input_count, &g_array_index(rows, uint32_t, 0),
                              rows->len, &derivatives->graph, err));
+    sb_gather_factors(&derivatives->graph);
     return derivatives->objective->point ? fold_rows(&derivatives->graph, err) : SB_OK;
 }
 
