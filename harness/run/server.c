@@ -1,5 +1,6 @@
 #include "run/server.h"
 
+#include "base/caches.h"
 #include "run/loader.h"
 #include "run/protocol.h"
 #include "run/waiting.h"
@@ -113,8 +114,9 @@ static GVariant *describe(const sb_backend *backend)
 /* Reads every line of a buffer twice the size of the last-level cache. */
 static void evict_host_cache(sb_server *server)
 {
-    size_t bytes = 2 * (size_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), 16L << 20);
+    static size_t bytes;
     if (server->eviction == NULL) {
+        bytes = 2 * sb_cache_bytes(NULL);
         server->eviction = g_aligned_alloc(1, bytes, 2 << 20);
         madvise(server->eviction, bytes, MADV_HUGEPAGE);
         memset(server->eviction, 1, bytes);

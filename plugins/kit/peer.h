@@ -9,6 +9,9 @@
 /* -P threads, or every processor that the process may use. */
 sb_status sb_peer_threads(const sb_case *spec, unsigned *threads, sb_error *err);
 
+/* The last-level caches of all those processors. */
+size_t sb_peer_cache_bytes(void);
+
 /* `flush_cache` on the host: wakes that many threads, gives each a processor of its own, and has
  * them evict the caches. */
 void sb_peer_settle(unsigned threads);

@@ -1,12 +1,21 @@
 /* The state of the host's threads and caches at the start of a timed run. */
 #include "kit/peer.h"
 
+#include "../../harness/base/caches.h"
+
 #include <omp.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-enum { LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20, LEAST_CACHE_BYTES = 16 << 20 };
+enum { LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
+
+size_t sb_peer_cache_bytes(void)
+{
+    /* OMP_PROC_BIND has already narrowed this thread to one of the team's processors. */
+    cpu_set_t all;
+    memset(&all, 0xff, sizeof all);
+    return sb_cache_bytes(omp_get_proc_bind() == omp_proc_bind_false ? NULL : &all);
+}
 
 /* Binds the calling thread to the allowed processor that lies `steps` after `from`. */
 static void bind_after(const cpu_set_t *allowed, size_t from, int steps)
@@ -34,7 +43,7 @@ void sb_peer_settle(unsigned threads)
     static volatile unsigned char *buffer;
     static size_t bytes;
     if (!buffer) {
-        bytes = 2 * (size_t)MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), LEAST_CACHE_BYTES);
+        bytes = 2 * sb_peer_cache_bytes();
         unsigned char *memory = g_aligned_alloc(1, bytes, HUGE_PAGE_BYTES);
         (void)madvise(memory, bytes, MADV_HUGEPAGE);
         buffer = memset(memory, 1, bytes);

@@ -53,7 +53,6 @@ static unsigned vector_bytes(void)
 void sb_device_nominal(const char *arch, sb_traits *traits)
 {
     (void)arch;
-    const long cache = MAX(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE));
     const size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     *traits = (sb_traits){
         .kind = SB_KIND_CPU,
@@ -65,7 +64,7 @@ void sb_device_nominal(const char *arch, sb_traits *traits)
         .resident = sb_host_threads(),
         .group = 1,
         .largest_group = 1,
-        .cache_bytes = cache > 0 ? (size_t)cache : (size_t)32 << 20,
+        .cache_bytes = sb_peer_cache_bytes(),
         .memory_bytes = memory,
         .largest_buffer_bytes = memory,
         .f64 = true,
