@@ -53,9 +53,14 @@ static uint32_t multiply(sb_builder *builder, uint32_t a, uint32_t b, bool one_n
     return sb_build_unary(builder, SB_OP_NEG, sb_build_binary(builder, SB_OP_MUL, a, opposite));
 }
 
-/* Builds an old node, other than a square, on new operands. */
-static uint32_t rebuild(sb_builder *builder, sb_node node)
+/* Builds an old node on new operands. */
+static uint32_t rebuild(sb_builder *builder, sb_node node, const uint32_t operands[3])
 {
+    if (sb_op_arity(node.op) > 0) {
+        node.a = operands[0];
+        node.b = operands[1];
+        node.c = operands[2];
+    }
     return node.op == SB_OP_MUL ? multiply(builder, node.a, node.b, false)
                                 : sb_build_node(builder, node);
 }
@@ -105,10 +110,10 @@ static term term_of(const gatherer *g, uint32_t id)
 
 static uint32_t build_as_written(const gatherer *g, sb_node node, term *terms)
 {
-    uint32_t *operands[] = {&node.a, &node.b, &node.c};
+    uint32_t operands[3] = {0};
     for (unsigned k = 0; k < sb_op_arity(node.op); k++)
-        *operands[k] = build(g, &terms[*operands[k]]);
-    return rebuild(g->builder, node);
+        operands[k] = build(g, &terms[sb_node_operand(&node, k)]);
+    return rebuild(g->builder, node, operands);
 }
 
 static bool gather_product(const gatherer *g, sb_op op, const term *a, const term *b, term *result)
@@ -248,10 +253,10 @@ static sb_graph *share_factors(const sb_graph *graph)
     g_autofree uint32_t *outputs = g_new(uint32_t, graph->output_count);
     const sb_node *nodes = graph->nodes;
     for (uint32_t id = 0; id < graph->node_count; id++) {
-        sb_node node = nodes[id];
-        uint32_t *operands[] = {&node.a, &node.b, &node.c};
+        const sb_node node = nodes[id];
+        uint32_t operands[3] = {0};
         for (unsigned k = 0; k < sb_op_arity(node.op); k++)
-            *operands[k] = moved[*operands[k]];
+            operands[k] = moved[sb_node_operand(&node, k)];
         for (unsigned k = 0; node.op == SB_OP_MUL && !in_value[id] && k < 2; k++) {
             const uint32_t factor = sb_node_operand(&nodes[id], k);
             const uint32_t product = sb_node_operand(&nodes[id], 1 - k);
@@ -259,11 +264,11 @@ static sb_graph *share_factors(const sb_graph *graph)
                 nodes[product].op != SB_OP_MUL || readers[product] > 1)
                 continue;
             const unsigned busier = readers[nodes[product].b] > readers[nodes[product].a];
-            node.a = multiply(builder, moved[factor],
-                              moved[sb_node_operand(&nodes[product], busier)], false);
-            node.b = moved[sb_node_operand(&nodes[product], 1 - busier)];
+            operands[0] = multiply(builder, moved[factor],
+                                   moved[sb_node_operand(&nodes[product], busier)], false);
+            operands[1] = moved[sb_node_operand(&nodes[product], 1 - busier)];
         }
-        moved[id] = rebuild(builder, node);
+        moved[id] = rebuild(builder, node, operands);
     }
     for (uint32_t row = 0; row < graph->output_count; row++)
         outputs[row] = moved[graph->outputs[row]];
