@@ -7,8 +7,11 @@
 
 enum { MOST_WORDS = 6 };
 enum { COORDINATE, ARRAY };
-enum { REAL, INTEGER, PATTERN };
-enum { GENERAL, SYMMETRIC, SKEW };
+enum { REAL, INTEGER, PATTERN, COMPLEX };
+enum { GENERAL, SYMMETRIC, SKEW, HERMITIAN };
+
+/* What a program may have left in the imaginary part of a real number, relative to it. */
+#define ROUNDING 1e-12
 
 typedef struct reader {
     const char *path;
@@ -18,6 +21,7 @@ typedef struct reader {
     char *words[MOST_WORDS];
     size_t word_count; /* 0 at the end of the file. */
     int format, field, symmetry;
+    size_t rows, cols;
     guint8 *given; /* A bit for each entry that a symmetric file has named. */
     sb_error *err;
 } reader;
@@ -66,8 +70,6 @@ static sb_status read_keyword(reader *r, size_t word, const char *noun, const ch
     for (*choice = 0; choices[*choice] != NULL; ++*choice)
         if (g_ascii_strcasecmp(typed, choices[*choice]) == 0)
             return SB_OK;
-    if (g_ascii_strcasecmp(typed, "complex") == 0 || g_ascii_strcasecmp(typed, "hermitian") == 0)
-        return FAIL(r, "the matrix is %s, and only real matrices are read", typed);
     g_autofree char *all = g_strjoinv(", ", (char **)choices);
     return FAIL(r, "the %s is '%.60s', and not one of: %s", noun, typed, all);
 }
@@ -84,11 +86,13 @@ static sb_status read_banner(reader *r)
     SB_TRY(read_keyword(r, 1, "object", (const char *const[]){"matrix", NULL}, &object));
     SB_TRY(read_keyword(r, 2, "format", (const char *const[]){"coordinate", "array", NULL},
                         &r->format));
-    SB_TRY(read_keyword(r, 3, "field", (const char *const[]){"real", "integer", "pattern", NULL},
+    SB_TRY(read_keyword(r, 3, "field",
+                        (const char *const[]){"real", "integer", "pattern", "complex", NULL},
                         &r->field));
-    SB_TRY(read_keyword(r, 4, "symmetry",
-                        (const char *const[]){"general", "symmetric", "skew-symmetric", NULL},
-                        &r->symmetry));
+    SB_TRY(read_keyword(
+        r, 4, "symmetry",
+        (const char *const[]){"general", "symmetric", "skew-symmetric", "hermitian", NULL},
+        &r->symmetry));
     if (r->field == PATTERN && r->format == ARRAY)
         return FAIL(r, "a pattern needs the coordinate format");
     return SB_OK;
@@ -136,8 +140,11 @@ static sb_status read_size(reader *r, uint64_t most_entries, sb_matrix *matrix, 
     if (r->symmetry != GENERAL && rows != cols)
         return FAIL(r, "a matrix with a symmetry must be square, not %" PRIu64 " x %" PRIu64, rows,
                     cols);
-    if (sb_matrix_allocate(matrix, rows, cols, most_entries, r->err) != SB_OK)
+    if (sb_matrix_allocate_as(matrix, r->field == COMPLEX, rows, cols, most_entries, r->err) !=
+        SB_OK)
         return at_line(r);
+    r->rows = rows;
+    r->cols = cols;
     if (r->format == ARRAY) {
         *count = r->symmetry == GENERAL ? rows * cols
                                         : rows * (r->symmetry == SKEW ? rows - 1 : rows + 1) / 2;
@@ -148,17 +155,31 @@ static sb_status read_size(reader *r, uint64_t most_entries, sb_matrix *matrix, 
     return read_whole(r, 2, "number of entries", 0, INT64_MAX, count);
 }
 
-static void store(const reader *r, sb_matrix *matrix, size_t i, size_t j, double value)
+/* From this word on: none for a pattern, one number, or two for a complex entry. */
+static sb_status read_entry(reader *r, size_t word, sb_complex *value)
 {
-    sb_matrix_set(matrix, i, j, value, r->line);
-    if (r->symmetry != GENERAL && i != j)
-        sb_matrix_set(matrix, j, i, r->symmetry == SKEW ? 0 - value : value, r->line);
+    *value = (sb_complex){1, 0};
+    if (r->field != PATTERN)
+        SB_TRY(read_value(r, word, &value->re));
+    return r->field == COMPLEX ? read_value(r, word + 1, &value->im) : SB_OK;
 }
 
-static sb_status check_symmetry(reader *r, size_t n, size_t i, size_t j, double value)
+static void store(const reader *r, sb_matrix *matrix, size_t i, size_t j, sb_complex value)
 {
-    if (r->symmetry == SKEW && i == j && value != 0)
+    sb_matrix_put(matrix, i, j, value, r->line);
+    const sb_complex opposite = {r->symmetry == SKEW ? 0 - value.re : value.re,
+                                 r->symmetry == SYMMETRIC ? value.im : 0 - value.im};
+    if (r->symmetry != GENERAL && i != j)
+        sb_matrix_put(matrix, j, i, opposite, r->line);
+}
+
+static sb_status check_symmetry(reader *r, size_t i, size_t j, sb_complex value)
+{
+    const size_t n = r->rows;
+    if (r->symmetry == SKEW && i == j && (value.re != 0 || value.im != 0))
         return FAIL(r, "the diagonal of a skew-symmetric matrix must be 0");
+    if (r->symmetry == HERMITIAN && i == j && fabs(value.im) > ROUNDING * fabs(value.re))
+        return FAIL(r, "the diagonal of a Hermitian matrix must be real");
     if (r->given == NULL || i == j)
         return SB_OK;
     const size_t own = i * n + j, opposite = j * n + i;
@@ -171,19 +192,21 @@ static sb_status check_symmetry(reader *r, size_t n, size_t i, size_t j, double 
 
 static sb_status read_coordinate(reader *r, sb_matrix *matrix)
 {
-    SB_TRY(r->field == PATTERN ? expect_words(r, 2, "a row and a column")
-                               : expect_words(r, 3, "a row, a column and a value"));
+    SB_TRY(r->field == PATTERN   ? expect_words(r, 2, "a row and a column")
+           : r->field == COMPLEX ? expect_words(r, 4, "a row, a column and a value's two parts")
+                                 : expect_words(r, 3, "a row, a column and a value"));
     uint64_t i = 0, j = 0;
-    SB_TRY(read_whole(r, 0, "row", 1, matrix->rows, &i));
-    SB_TRY(read_whole(r, 1, "column", 1, matrix->cols, &j));
+    SB_TRY(read_whole(r, 0, "row", 1, r->rows, &i));
+    SB_TRY(read_whole(r, 1, "column", 1, r->cols, &j));
     i--, j--;
-    double value = 1;
-    if (r->field != PATTERN)
-        SB_TRY(read_value(r, 2, &value));
-    SB_TRY(check_symmetry(r, matrix->rows, i, j, value));
-    if (r->field != PATTERN)
-        value += matrix->values[i * matrix->cols + j];
-    if (!isfinite(value))
+    sb_complex value;
+    SB_TRY(read_entry(r, 2, &value));
+    SB_TRY(check_symmetry(r, i, j, value));
+    if (r->field != PATTERN) {
+        value.re += sb_matrix_get(matrix, i, j).re;
+        value.im += sb_matrix_get(matrix, i, j).im;
+    }
+    if (!isfinite(value.re) || !isfinite(value.im))
         return FAIL(r, "the sum of this entry's duplicates is too large for a double");
     store(r, matrix, i, j, value);
     return SB_OK;
@@ -192,11 +215,13 @@ static sb_status read_coordinate(reader *r, sb_matrix *matrix)
 /* Values run down the columns, and with a symmetry each column starts at or below the diagonal. */
 static sb_status read_array_entry(reader *r, sb_matrix *matrix, size_t *i, size_t *j)
 {
-    double value = 0;
-    SB_TRY(expect_words(r, 1, "the line's one value"));
-    SB_TRY(read_value(r, 0, &value));
+    sb_complex value;
+    SB_TRY(r->field == COMPLEX ? expect_words(r, 2, "the two parts of the line's one value")
+                               : expect_words(r, 1, "the line's one value"));
+    SB_TRY(read_entry(r, 0, &value));
+    SB_TRY(check_symmetry(r, *i, *j, value));
     store(r, matrix, *i, *j, value);
-    if (++*i == matrix->rows) {
+    if (++*i == r->rows) {
         ++*j;
         *i = r->symmetry == GENERAL ? 0 : *j + (r->symmetry == SKEW);
     }

@@ -3,6 +3,7 @@
 #ifndef SB_TESTS_CASE_RIG_H
 #define SB_TESTS_CASE_RIG_H
 
+#include "base/random.h"
 #include "families/family.h"
 #include "model/script.h"
 #include "support/support.h"
@@ -24,6 +25,11 @@ typedef struct rig {
     sb_case spec;
     sb_verdict verdict;
 } rig;
+
+/* One of the words, by the seed. */
+#define PICK(seed, stream, ...)                                                                    \
+    ((const char *const[]){                                                                        \
+        __VA_ARGS__})[sb_random_bits(seed, stream, 0) % SB_COUNT(((const char *[]){__VA_ARGS__}))]
 
 static sb_metrics *rig_metrics;
 

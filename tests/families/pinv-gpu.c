@@ -22,6 +22,10 @@ static void the_tiled_kernels_serve_every_tier(G_GNUC_UNUSED void **state)
         {"spectrum", "columns=131 condition=1e5", "robust", 70, 1},
         {"spectrum", "columns=97 condition=1e11 rank_fraction=0.9", "robust", 101, 2},
         {"low-rank", "columns=150 rank_fraction=0.95", "robust", 90, 2},
+        {"low-rank", "columns=530 rank_fraction=0.15", "robust", 520, 2},
+        {"laplacian", "components=3", "robust", 100, 1},
+        {"low-rank", "columns=2051 rank_fraction=0.7", "robust", 3, 1},
+        {"low-rank", "batch=37", "robust", 5, 0},
         {"spectrum", "condition=10 rank_fraction=0.5 noise=1e-6 cutoff=1e-4", "robust", 40, 3},
     };
     const rig_backend tiled = opencl("tiled");

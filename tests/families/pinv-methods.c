@@ -1,8 +1,6 @@
 /* The two methods on the CPU, over many matrices. The argument multiplies the random cases. */
 #include "families/case-rig.h"
 
-#include "base/random.h"
-
 static rig_backend openmp;
 static uint64_t rounds = 1;
 
@@ -11,10 +9,6 @@ static void open_backend(G_GNUC_UNUSED void **state)
     if (openmp.table == NULL)
         openmp = rig_open("plugins/openmp/openmp.so", "threads", "1");
 }
-
-#define PICK(seed, stream, ...)                                                                    \
-    ((const char *const[]){                                                                        \
-        __VA_ARGS__})[sb_random_bits(seed, stream, 0) % SB_COUNT(((const char *[]){__VA_ARGS__}))]
 
 static void draw_case(rig *r, uint64_t seed)
 {
@@ -87,6 +81,89 @@ static void the_second_pass_runs_only_when_it_is_needed(void **state)
     rig_expect(&harder, &openmp, "robust", SB_PASS, SB_PASS);
     assert_near(rig_value(&harder, "passes"), 2, 0);
     assert_true(rig_value(&harder, "peak_bytes") < 6.0 * 450 * 450 * 8);
+}
+
+static void a_block_that_is_ill_conditioned_in_itself_takes_a_shift(void **state)
+{
+    open_backend(state);
+    static const char *const spectra[] = {"geometric", "one-small", "one-large"};
+    for (size_t i = 0; i < SB_COUNT(spectra); i++) {
+        g_auto(rig) r;
+        rig_build(&r, "spectrum", 330, SB_F64,
+                  text_of("condition=1e11 columns=%d spectrum=%s", i ? 300 : 400, spectra[i]), 1);
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+        assert_near(rig_value(&r, "tier"), 1, 0);
+    }
+}
+
+/* The Laplacian of a random graph in which a vertex has about this many neighbours. */
+static void fill_random_graph(const sb_array *a, double degree)
+{
+    const size_t n = a->rows;
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < i; j++) {
+            const double linked = sb_random_unit(3, i, j) * (double)n < degree;
+            const size_t places[] = {i * n + i, j * n + j, i * n + j, j * n + i};
+            for (size_t k = 0; k < SB_COUNT(places); k++)
+                sb_array_set(a, places[k], sb_array_get(a, places[k]) + (k < 2 ? linked : -linked));
+        }
+}
+
+static void laplacians_go_by_symmetry(void **state)
+{
+    open_backend(state);
+    static const char *const graphs[] = {"graph=path", "graph=cycle scale=-3e-40",
+                                         "components=7 decades=3"};
+    static const double degrees[] = {3, 20, 1000};
+    for (size_t i = 0; i < SB_COUNT(graphs) + SB_COUNT(degrees); i++) {
+        g_auto(rig) r;
+        rig_build(&r, "laplacian", 200, SB_F64, i < 3 ? graphs[i] : "scale=0", 1);
+        if (i >= 3)
+            fill_random_graph(r.spec.inputs[0], degrees[i - 3]);
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+        assert_near(rig_value(&r, "symmetric"), 1, 0);
+    }
+}
+
+/* Cholesky takes the last pivot for zero, and the certificate alone would let that pass. */
+static void symmetry_drops_nothing_above_the_cut(void **state)
+{
+    open_backend(state);
+    g_auto(rig) r;
+    rig_build(&r, "uniform", 8, SB_F64, "columns=8 scale=0", 1);
+    double *a = r.spec.inputs[0]->data;
+    for (size_t i = 0; i < 8; i++)
+        a[9 * i] = i == 7 ? 1e-14 : i == 6 ? 1e-6 : 1;
+    rig_expect(&r, &openmp, "robust", SB_PASS, SB_INCONCLUSIVE);
+    assert_near(rig_value(&r, "rank"), 8, 0);
+}
+
+static void skinny_matrices_of_any_rank_take_their_own_route(void **state)
+{
+    open_backend(state);
+    static const struct {
+        uint64_t rows, columns;
+        sb_type precision;
+    } shapes[] = {{3001, 4, SB_F64}, {19, 700, SB_F64}, {1100, 7, SB_F32}};
+    for (uint64_t seed = 0; seed < 90 * rounds; seed++) {
+        const size_t k = seed % SB_COUNT(shapes);
+        const char *problem = PICK(seed, 0, "spectrum", "spectrum", "spectrum", "low-rank",
+                                   "extra/graded", "extra/ones", "extra/sparse", "extra/hilbert");
+        g_auto(rig) r;
+        rig_build(&r, problem, shapes[k].rows, shapes[k].precision,
+                  text_of("columns=%" PRIu64 " condition=%g rank_fraction=%s scale=%s",
+                          shapes[k].columns,
+                          pow(10, (k == 2 ? 5 : 15) * sb_random_unit(seed, 1, 0)),
+                          PICK(seed, 2, "1", "1", "0.5"), PICK(seed, 3, "1", "-7e-20")),
+                  seed);
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_INCONCLUSIVE);
+        if (rig_value(&r, "rank") > 0 && rig_value(&r, "skinny") != 1)
+            fail_msg("%s left the skinny route", r.name);
+    }
+    g_auto(rig) plain;
+    rig_build(&plain, "uniform", 5000, SB_F64, "columns=4", 1);
+    rig_expect(&plain, &openmp, "robust", SB_PASS, SB_PASS);
+    assert_near(rig_value(&plain, "passes"), 1, 0);
 }
 
 static void paper_loses_the_square_of_the_condition_and_says_when(void **state)
@@ -244,6 +321,22 @@ static void a_varied_matrix_keeps_its_rank_and_needs_a_new_answer(void **state)
     }
 }
 
+static void lapack_has_three_routes(G_GNUC_UNUSED void **state)
+{
+    const rig_backend lapack = rig_open("reference/lapack/lapack.so", "threads", "1");
+    for (int i = 0; i < 4; i++) {
+        const sb_type precision = i % 2 ? SB_F32 : SB_F64;
+        g_auto(rig) general, symmetric;
+        rig_build(&general, "low-rank", 40, precision, i / 2 ? "columns=23" : "columns=57", 1);
+        rig_expect(&general, &lapack, "gelsy", SB_PASS, SB_PASS);
+        rig_expect(&general, &lapack, "gesdd", SB_PASS, SB_PASS);
+        rig_build(&symmetric, "laplacian", 30, precision, "components=2", 1);
+        if (i / 2)
+            sb_array_set(symmetric.spec.inputs[0], 0, -5);
+        rig_expect(&symmetric, &lapack, "syevd", SB_PASS, SB_PASS);
+    }
+}
+
 static void opencv_agrees_with_the_reference_svd(G_GNUC_UNUSED void **state)
 {
     const rig_backend opencv = rig_open("reference/opencv/opencv.so", "threads", "1");
@@ -266,6 +359,11 @@ int main(int argc, char **argv)
         cmocka_unit_test(no_method_claims_a_wrong_answer),
         cmocka_unit_test(robust_reaches_1e12_at_any_scale_with_no_svd),
         cmocka_unit_test(the_second_pass_runs_only_when_it_is_needed),
+        cmocka_unit_test(a_block_that_is_ill_conditioned_in_itself_takes_a_shift),
+        cmocka_unit_test(laplacians_go_by_symmetry),
+        cmocka_unit_test(symmetry_drops_nothing_above_the_cut),
+        cmocka_unit_test(skinny_matrices_of_any_rank_take_their_own_route),
+        cmocka_unit_test(lapack_has_three_routes),
         cmocka_unit_test(paper_loses_the_square_of_the_condition_and_says_when),
         cmocka_unit_test(a_cutoff_drops_the_noise),
         cmocka_unit_test(the_ends_of_the_range_are_handled),

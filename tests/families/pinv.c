@@ -134,6 +134,53 @@ static void a_title_is_skipped_with_a_word(G_GNUC_UNUSED void **state)
     assert_near(x.values[0], 0.25, 1e-16);
 }
 
+static void assert_complex(const sb_matrix *x, const sb_complex *expected, size_t count)
+{
+    assert_true(x->is_complex && x->rows * x->cols == 4 * count);
+    for (size_t i = 0; i < count; i++) {
+        const sb_complex found = sb_matrix_get(x, i / (x->cols / 2), i % (x->cols / 2));
+        assert_near(found.re, expected[i].re, 1e-15);
+        assert_near(found.im, expected[i].im, 1e-15);
+    }
+}
+
+static void complex_matrices_are_solved(G_GNUC_UNUSED void **state)
+{
+    g_auto(sb_matrix) hermitian = {0}, outer = {0};
+    const char *market = "%%MatrixMarket matrix coordinate complex hermitian\n2 2 1\n2 1 0 -1\n";
+    const ran *r = solve(scratch_file("a.mtx", market), &hermitian);
+    assert_contains(r->err, "rank 2,");
+    assert_contains(r->out, "0+0j,0+1j\n");
+    assert_complex(&hermitian, (const sb_complex[]){{0, 0}, {0, 1}, {0, -1}, {0, 0}}, 4);
+
+    /* As numpy.savetxt writes it. At rank 1, X is the conjugate transpose over the sum of squares.
+     */
+    r = solve(scratch_file("a.csv",
+                           " (1.0e+00+2.0e+00j)  (-2.0e+00+1.0e+00j)  (0.0e+00+0.0e+00j)\n"
+                           " (3.0e+00-1.0e+00j)  (1.0e+00+3.0e+00j)  (0.0e+00+0.0e+00j)\n"),
+              &outer);
+    assert_contains(r->err, "rank 1,");
+    const double s = 30;
+    const sb_complex x[6] = {{1 / s, -2 / s}, {3 / s, 1 / s}, {-2 / s, -1 / s}, {1 / s, -3 / s}};
+    assert_complex(&outer, x, 6);
+}
+
+static void a_file_may_hold_a_batch(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    const ran *r = shell("solvebench solve %s -P batch=3",
+                         scratch_file("a.csv", "2,0\n0,4\n\n1,1\n1,1\n\n0,0\n0,0\n"));
+    assert_exit(r, 0);
+    assert_contains(r->out, "item,status,rank,row,x1,x2\n1,ok,2,1,");
+    assert_contains(r->out, "\n3,ok,0,2,0,0\n");
+    assert_near(csv_number(r->out, 0, "x1"), 0.5, 1e-15);
+    assert_near(csv_number(r->out, 3, "rank"), 1, 0);
+    assert_near(csv_number(r->out, 3, "x2"), 0.25, 1e-15);
+    const char *folder =
+        run_folder(2, "uniform --size 2 -P batch=3 --backend openmp --method paper --no-roofline");
+    assert_string_equal(csv_cell(folder_text(folder, "results.csv"), 0, "status"), "unsupported");
+}
+
 static void an_unsolved_result_is_not_printed(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
@@ -153,8 +200,9 @@ static void bad_input_is_refused(G_GNUC_UNUSED void **state)
         {"a.csv", "1e-50\n", "--precision f32", "outside the range of f32"},
         {"a.csv", "1\n", "--inputs /dev/null", "--inputs"},
         {"a.csv", "1\n", "-P cutoff=2", "cutoff"},
-        {"a.mtx", "%%MatrixMarket matrix array complex general\n", "",
-         "a.mtx:1: the matrix is complex"},
+        {"a.csv", "1,2\n3,4\n5,6\n", "-P batch=2", "3 rows do not make"},
+        {"a.lua", "return pinv { generator = 'uniform' }", "--size 200 -P batch=2",
+         "16384 entries"},
         {"a.mtx", "%%MatrixMarket matrix coordinate real general\n9000000 9000000 0\n", "",
          "a.mtx:2: a dense matrix"},
         {"a.lua", "return pinv {\n generator = 'hilburt' }", "", "hilbert"},
@@ -185,6 +233,8 @@ int main(void)
         cmocka_unit_test(the_karate_club_has_its_resistances),
         cmocka_unit_test(a_lua_file_may_hold_the_matrix),
         cmocka_unit_test(a_title_is_skipped_with_a_word),
+        cmocka_unit_test(complex_matrices_are_solved),
+        cmocka_unit_test(a_file_may_hold_a_batch),
         cmocka_unit_test(an_unsolved_result_is_not_printed),
         cmocka_unit_test(bad_input_is_refused),
     };

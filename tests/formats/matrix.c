@@ -58,6 +58,13 @@ static void market_reads_every_form(G_GNUC_UNUSED void **state)
         {BANNER "array real symmetric\n3 3\n1\n2\n3\n4\n5\n6\n", "1 2 3;2 4 5;3 5 6"},
         {BANNER "array integer skew-symmetric\n3 3\n1\n2\n3\n", "0 -1 -2;1 0 -3;2 3 0"},
         {BANNER "array real skew-symmetric\n1 1\n", "0"},
+        {BANNER "coordinate integer hermitian\n2 2 1\n2 1 1\n", "0 1;1 0"},
+        {BANNER "coordinate complex general\n1 2 2\n1 2 1 2\n1 2 2 2\n", "0 0 3 -4;0 0 4 3"},
+        {BANNER "array complex hermitian\n2 2\n1 0\n2 3\n4 0\n",
+         "1 0 2 3;0 1 -3 2;2 -3 4 0;3 2 0 4"},
+        {BANNER "array complex symmetric\n2 2\n1 0\n2 3\n4 0\n",
+         "1 0 2 -3;0 1 3 2;2 -3 4 0;3 2 0 4"},
+        {BANNER "array complex skew-symmetric\n2 2\n2 3\n", "0 0 -2 3;0 0 -3 -2;2 -3 0 0;3 2 0 0"},
     };
     for (size_t i = 0; i < SB_COUNT(cases); i++)
         assert_reads("a.mtx", cases[i][0], cases[i][1]);
@@ -70,8 +77,9 @@ static void market_names_the_line_and_the_cause(G_GNUC_UNUSED void **state)
     static const char *const cases[][2] = {
         {"", "1: expected a banner"},
         {"2 2 1\n1 1 1\n", "1: expected a banner"},
-        {BANNER "coordinate complex general\n", "1: the matrix is complex"},
-        {BANNER "coordinate real Hermitian\n", "1: the matrix is Hermitian"},
+        {BANNER "coordinate complex general\n1 1 1\n1 1 2\n", "3: expected a row, a column and a"},
+        {BANNER "array complex Hermitian\n1 1\n1 2\n", "3: the diagonal of a Hermitian"},
+        {BANNER "array complex general\n20 20\n", "2: a complex matrix is held"},
         {BANNER "dense real general\n", "1: the format is 'dense'"},
         {BANNER "array pattern general\n", "1: a pattern needs"},
         {BANNER "array real general\r1 1\r2\r", "1: '1' follows the banner"},
@@ -120,6 +128,30 @@ static void csv_reads_what_people_save(G_GNUC_UNUSED void **state)
     assert_reads("a.csv", "1\n2\n3\n", "1;2;3");
 }
 
+static void csv_leaves_out_the_labels_of_r_and_pandas(G_GNUC_UNUSED void **state)
+{
+    static const char *const same[] = {
+        "\"V1\" \"V2\"\n\"1\" 1.5 2\n\"2\" 3 4\n",
+        "\"\",\"V1\",\"V2\"\n\"1\",1.5,2\n\"2\",3,4\n",
+        ",0,1\n0,1.5,2.0\n1,3.0,4.0\n",
+    };
+    for (size_t i = 0; i < SB_COUNT(same); i++)
+        assert_reads("a.csv", same[i], "1.5 2;3 4");
+}
+
+static void csv_reads_complex_entries(G_GNUC_UNUSED void **state)
+{
+    static const char *const same[] = {
+        "1-2j,3,0.5j\n",
+        " (1.0e+00-2.0e+00j)  (3.0e+00+0.0e+00j)  (0.0e+00+5.0e-01j)\n",
+        " (1+-2j), (3+0j), (0+.5j)\r\n",
+        "a,b,c\n1-2i,3+0i,0+0.5i\n",
+        "1.0 - 2.0im,3.0 + 0.0im,0.0 + 0.5im\n",
+    };
+    for (size_t i = 0; i < SB_COUNT(same); i++)
+        assert_reads("a.csv", same[i], "1 2 3 0 0 -0.5;-2 1 0 3 0.5 0");
+}
+
 static void csv_names_the_cell_and_the_cause(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = {
@@ -129,8 +161,8 @@ static void csv_names_the_cell_and_the_cause(G_GNUC_UNUSED void **state)
         {"1,2\n3,nan\n", "2:2: 'nan' is not a finite number"},
         {"nan,nan\n3,4\n", "1:1: 'nan' is not a finite number"},
         {"1,Inf\n3,4\n", "1:2: 'Inf' is not a finite number"},
-        {"1,2\n3+2i,4\n", "2:1: '3+2i' is complex"},
-        {"1,2\n3,(4+0j)\n", "2:2: '(4+0j)' is complex"},
+        {"1,2\n3+2k,4j\n", "2:1: '3+2k' is not a number"},
+        {"1,2\n3,(nan+1j)\n", "2:2: '(nan+1j)' is not a finite number"},
         {"1,2\n3,four\n", "2:2: 'four' is not a number"},
     };
     for (size_t i = 0; i < SB_COUNT(cases); i++)
@@ -167,6 +199,8 @@ int main(void)
         cmocka_unit_test(market_reads_every_form),
         cmocka_unit_test(market_names_the_line_and_the_cause),
         cmocka_unit_test(csv_reads_what_people_save),
+        cmocka_unit_test(csv_leaves_out_the_labels_of_r_and_pandas),
+        cmocka_unit_test(csv_reads_complex_entries),
         cmocka_unit_test(csv_names_the_cell_and_the_cause),
         cmocka_unit_test(seventeen_digits_survive_both_formats),
     };

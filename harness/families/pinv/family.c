@@ -1,6 +1,7 @@
-/* The Moore-Penrose pseudoinverse of a dense real matrix. */
+/* The Moore-Penrose pseudoinverse of a dense matrix, or of each of a batch of small ones. */
+#include "base/random.h"
 #include "families/pinv/generate.h"
-#include "families/pinv/verify.h"
+#include "families/pinv/pinv.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,6 +11,7 @@ enum { BYTES_PER_ENTRY = 80 };
 /* The vectors with which the method and the harness probe a result. */
 enum { BYTES_PER_ROW = 2400 };
 enum { SOLVE_ROWS = 6 };
+enum { MOST_IN_BATCH = 1 << 26, MOST_ENTRIES_IN_BATCH = 16384 };
 #define MOST_ENTRIES (UINT64_C(1) << 30)
 /* Longer side times shorter side squared. Here the SVD takes some tens of seconds on two cores. */
 #define LARGEST_SVD 4e10
@@ -22,6 +24,7 @@ typedef struct pinv_problem {
     sb_recipe recipe;
     double scale, cutoff; /* A cutoff of 0 is the default one. */
     int reference;
+    int64_t batch; /* 0 for one matrix. A given one is then that many, one above the other. */
 } pinv_problem;
 
 static void close_problem(void *state)
@@ -101,37 +104,61 @@ static sb_status open_problem(const sb_source *source, sb_problem *problem, sb_e
     SB_TRY(sb_options_choice(source->options, "reference",
                              (const char *const[]){"auto", "svd", "none", NULL}, &p->reference,
                              err));
+    SB_TRY(sb_options_integer(source->options, "batch", 1, MOST_IN_BATCH, &p->batch, err));
     SB_TRY(source->script != NULL ? read_script(source->script, p, err)
                                   : read_file(source->path, &p->given, err));
-    *problem = (sb_problem){
-        .sized = p->given.values != NULL, .size = p->given.rows, .solve_size = SOLVE_ROWS};
+    const size_t matrices = (size_t)MAX(p->batch, 1), rows = p->given.rows >> p->given.is_complex;
+    if (rows % matrices != 0)
+        return sb_fail(err, SB_ERR_INPUT,
+                       "%s: %zu rows do not make -P batch=%zu matrices of one size", p->path, rows,
+                       matrices);
+    *problem = (sb_problem){.sized = p->given.values != NULL,
+                            .size = p->given.rows / matrices,
+                            .solve_size = SOLVE_ROWS};
     problem->state = g_steal_pointer(&p);
     return SB_OK;
 }
 
-static double workload_bytes(const sb_problem *problem, const sb_request *request)
+static sb_pinv_case shape_of(const sb_problem *problem, const sb_request *request)
 {
     const pinv_problem *p = problem->state;
-    const double rows = (double)(problem->sized ? p->given.rows : request->size);
-    const double cols =
-        (double)(problem->sized ? p->given.cols : sb_recipe_columns(&p->recipe, request->size));
-    return BYTES_PER_ENTRY * rows * cols + BYTES_PER_ROW * fmax(rows, cols);
+    return (sb_pinv_case){.rows = problem->sized ? problem->size : request->size,
+                          .cols = problem->sized ? p->given.cols
+                                                 : sb_recipe_columns(&p->recipe, request->size),
+                          .batch = (uint64_t)p->batch,
+                          .is_complex = p->given.is_complex,
+                          .solving = request->solving};
 }
 
-static bool twisted(const sb_request *request, const char *twist)
+static double workload_bytes(const sb_problem *problem, const sb_request *request)
 {
-    return g_strcmp0(request->twist, twist) == 0;
+    const sb_pinv_case c = shape_of(problem, request);
+    const double entries = (double)c.rows * (double)c.cols;
+    const double of_batch = (double)c.batch * (2 * entries + 2) * sizeof(double);
+    return BYTES_PER_ENTRY * entries + BYTES_PER_ROW * (double)MAX(c.rows, c.cols) + of_batch;
 }
 
-static double scale_of(const pinv_problem *p, const sb_request *request)
+/* The twist "mixed" gives each matrix of a batch one of these in turn. */
+static bool twisted(const sb_request *request, uint64_t item, const char *twist)
+{
+    static const char *const turns[] = {"", "zero", "huge", "tiny", "repeated", "", "nan"};
+    const bool mixed = g_strcmp0(request->twist, "mixed") == 0;
+    return g_strcmp0(mixed ? turns[item % SB_COUNT(turns)] : request->twist, twist) == 0;
+}
+
+static double scale_of(const pinv_problem *p, const sb_request *request, uint64_t item)
 {
     const double extreme = request->precision == SB_F64 ? 1e200 : 1e30;
-    return twisted(request, "huge") ? extreme : twisted(request, "tiny") ? 1 / extreme : p->scale;
+    if (twisted(request, item, "zero"))
+        return 0;
+    return twisted(request, item, "huge")   ? extreme
+           : twisted(request, item, "tiny") ? 1 / extreme
+                                            : p->scale;
 }
 
 /* Refuses a matrix that the precision would turn into infinities or zeros. */
 static sb_status round_entries(const pinv_problem *p, const sb_matrix *from, double scale,
-                               const sb_array *to, sb_error *err)
+                               uint64_t item, const sb_array *to, sb_error *err)
 {
     double largest = 0;
     for (size_t i = 0; i < from->rows * from->cols; i++)
@@ -139,77 +166,101 @@ static sb_status round_entries(const pinv_problem *p, const sb_matrix *from, dou
     const bool f32 = to->type == SB_F32;
     if (largest > (f32 ? (double)FLT_MAX : DBL_MAX) ||
         (f32 && largest > 0 && largest < (double)FLT_MIN)) {
-        g_autofree char *line = g_strdup_printf(":%zu", from->largest_line);
+        g_autofree char *place = p->batch > 0 ? g_strdup_printf(": matrix %" PRIu64, item + 1)
+                                              : g_strdup_printf(":%zu", from->largest_line);
         return sb_fail(err, SB_ERR_INPUT, "%s%s: the largest entry, %g, is outside the range of %s",
-                       p->path, from->largest_line > 0 ? line : "", largest,
+                       p->path, p->batch > 0 || from->largest_line > 0 ? place : "", largest,
                        sb_type_name(to->type));
     }
     for (size_t i = 0; i < from->rows * from->cols; i++)
-        sb_array_set(to, i, scale * from->values[i]);
+        sb_array_set(to, i * (size_t)MAX(p->batch, 1) + item, scale * from->values[i]);
     return SB_OK;
 }
 
-static sb_pinv_judge *new_judge(const pinv_problem *p, const sb_request *request, const sb_array *a)
+static sb_status fill_item(const pinv_problem *p, const sb_request *request, const sb_pinv_case *c,
+                           uint64_t item, const sb_array *a, sb_error *err)
 {
-    const double longer = (double)MAX(a->rows, a->cols), shorter = (double)MIN(a->rows, a->cols);
-    const double epsilon = a->type == SB_F64 ? DBL_EPSILON : (double)FLT_EPSILON;
-    sb_pinv_judge *judge = g_new0(sb_pinv_judge, 1);
+    g_auto(sb_matrix) generated = {0};
+    sb_matrix matrix = p->given;
+    if (matrix.values != NULL) {
+        matrix.rows = c->rows;
+        matrix.values += item * c->rows * c->cols;
+    } else {
+        const uint64_t seed = item == 0 ? request->seed : sb_random_bits(request->seed, 0, item);
+        SB_TRY(sb_matrix_allocate(&generated, c->rows, c->cols, MOST_ENTRIES, err));
+        SB_TRY(sb_recipe_fill(&p->recipe, seed, &generated, err));
+        matrix = generated;
+    }
+    if (twisted(request, item, "repeated"))
+        memcpy(matrix.values, matrix.values + c->cols, c->cols * sizeof(double));
+    SB_TRY(round_entries(p, &matrix, scale_of(p, request, item), item, a, err));
+    if (twisted(request, item, "nan"))
+        sb_array_set(a, (c->rows * c->cols - 2) * MAX(c->batch, 1) + item, (double)NAN);
+    return SB_OK;
+}
+
+static sb_pinv_judge new_judge(const pinv_problem *p, const sb_request *request,
+                               const sb_pinv_case *c)
+{
+    const double longer = (double)MAX(c->rows, c->cols), shorter = (double)MIN(c->rows, c->cols);
+    const double epsilon = request->precision == SB_F64 ? DBL_EPSILON : (double)FLT_EPSILON;
     /* In f32, millions of rows would put the default above the largest singular value. */
-    judge->cutoff = p->cutoff > 0 ? p->cutoff : fmin(longer * epsilon, 0.1);
-    judge->use_svd = p->reference == REFERENCE_AUTO ? longer * shorter * shorter <= LARGEST_SVD
-                                                    : p->reference == REFERENCE_SVD;
-    judge->demanding = request->twist != NULL;
-    return judge;
+    return (sb_pinv_judge){.cutoff = p->cutoff > 0 ? p->cutoff : fmin(longer * epsilon, 0.1),
+                           .use_svd = p->reference == REFERENCE_AUTO
+                                          ? longer * shorter * shorter <= LARGEST_SVD
+                                          : p->reference == REFERENCE_SVD,
+                           .demanding = request->twist != NULL};
+}
+
+static void free_case(void *state)
+{
+    sb_pinv_case *c = state;
+    sb_pinv_judge_clear(&c->judge);
+    g_free(c->outcomes);
+    g_free(c);
+}
+
+static sb_status declare_batch(const sb_pinv_case *c, sb_workload *workload, sb_error *err)
+{
+    const double entries = (double)c->rows * (double)c->cols;
+    if (entries == 0 || entries > MOST_ENTRIES_IN_BATCH)
+        return sb_fail(err, SB_ERR_INPUT,
+                       "a matrix of a batch has from 1 to %d entries, and these are %zu x %zu",
+                       MOST_ENTRIES_IN_BATCH, c->rows, c->cols);
+    sb_workload_need(workload, "batch");
+    sb_workload_setting(workload, "batch", (double)c->batch);
+    sb_workload_setting(workload, "rows", (double)c->rows);
+    sb_workload_setting(workload, "columns", (double)c->cols);
+    sb_workload_output(workload, "x", workload->precision, c->rows * c->cols, c->batch);
+    sb_workload_output(workload, "status", SB_I32, 1, c->batch);
+    sb_workload_output(workload, "rank", SB_I32, 1, c->batch);
+    return SB_OK;
 }
 
 static sb_status build(const sb_problem *problem, const sb_request *request, sb_workload *workload,
                        sb_error *err)
 {
     const pinv_problem *p = problem->state;
-    g_auto(sb_matrix) generated = {0};
-    const sb_matrix *matrix = problem->sized ? &p->given : &generated;
-    if (!problem->sized) {
-        SB_TRY(sb_matrix_allocate(&generated, request->size,
-                                  sb_recipe_columns(&p->recipe, request->size), MOST_ENTRIES, err));
-        SB_TRY(sb_recipe_fill(&p->recipe, request->seed, &generated, err));
+    sb_pinv_case *c = workload->state = g_new(sb_pinv_case, 1);
+    workload->free_state = free_case;
+    *c = shape_of(problem, request);
+    c->judge = new_judge(p, request, c);
+    c->outcomes = g_new0(uint8_t, c->batch + 1);
+    sb_workload_setting(workload, "cutoff", c->judge.cutoff);
+    if (c->batch > 0) {
+        SB_TRY(declare_batch(c, workload, err));
+    } else {
+        SB_TRY(sb_matrix_check_size(c->rows, c->cols, MOST_ENTRIES, err));
+        sb_workload_output(workload, "x", request->precision, c->cols, c->rows);
+        sb_workload_output(workload, "status", SB_I32, 1, 1);
     }
-    const sb_array *a =
-        sb_workload_input(workload, "a", request->precision, matrix->rows, matrix->cols, err);
+    const sb_array *a = sb_workload_input(workload, "a", request->precision,
+                                          c->batch > 0 ? c->rows * c->cols : c->rows,
+                                          c->batch > 0 ? c->batch : c->cols, err);
     if (a == NULL)
         return SB_ERR_MEMORY;
-    SB_TRY(round_entries(p, matrix, scale_of(p, request), a, err));
-    if (twisted(request, "nan"))
-        sb_array_set(a, a->rows * a->cols - 2, (double)NAN);
-    sb_workload_output(workload, "x", request->precision, a->cols, a->rows);
-    sb_workload_output(workload, "status", SB_I32, 1, 1);
-
-    sb_pinv_judge *judge = new_judge(p, request, a);
-    sb_workload_setting(workload, "cutoff", judge->cutoff);
-    workload->state = judge;
-    workload->free_state = sb_pinv_judge_free;
-    return SB_OK;
-}
-
-static sb_status print(sb_workload *workload, const sb_answer *answer, FILE *out,
-                       G_GNUC_UNUSED sb_error *err)
-{
-    const sb_pinv_judge *judge = workload->state;
-    if (!judge->printable)
-        return SB_OK;
-    const sb_array *x = sb_case_output(answer->spec, "x");
-    for (size_t i = 0; i < x->rows * x->cols; i++) {
-        char text[G_ASCII_DTOSTR_BUF_SIZE];
-        /* Adding 0 turns -0 into 0. */
-        fputs(g_ascii_formatd(text, sizeof text, x->type == SB_F64 ? "%.17g" : "%.9g",
-                              sb_array_get(x, i) + 0.0),
-              out);
-        fputc((i + 1) % x->cols == 0 ? '\n' : ',', out);
-    }
-    fflush(out);
-    const double *rho = judge->measures.penrose;
-    sb_notice("rank %.0f, condition %.7g, Penrose residuals %.2g %.2g %.2g %.2g%s",
-              judge->measures.rank, judge->truth.condition, rho[0], rho[1], rho[2], rho[3],
-              judge->use_svd ? "" : ", with no SVD to compare");
+    for (uint64_t item = 0; item < MAX(c->batch, 1); item++)
+        SB_TRY(fill_item(p, request, c, item, a, err));
     return SB_OK;
 }
 
@@ -232,6 +283,11 @@ static const sb_trial trials[] = {
     {"truncated", "spectrum", 50, "condition=10;rank_fraction=0.5;noise=1e-3;cutoff=1e-2", "hard",
      0},
     {"nan", "uniform", 33, NULL, "nan", 0},
+    {"symmetric", "laplacian", 70, "components=2", "hard", 0},
+    {"skinny", "low-rank", 1031, "columns=5;rank_fraction=0.8", "hard", 0},
+    {"batch", "uniform", 3, "columns=5;batch=67", NULL, 1},
+    {"mixed-batch", "uniform", 3, "columns=5;batch=131", "mixed", 0.7},
+    {"batch-of-larger", "low-rank", 13, "batch=9", "hard", 0},
     {0},
 };
 
@@ -248,5 +304,5 @@ const sb_family sb_pinv_family = {
     .build = build,
     .verify = sb_pinv_verify,
     .vary = sb_pinv_vary,
-    .print = print,
+    .print = sb_pinv_print,
 };

@@ -1,1 +1,2 @@
-harness_sources += files('algebra.c', 'family.c', 'generate.c', 'vary.c', 'verify.c')
+harness_sources += files(
+  'algebra.c', 'family.c', 'generate.c', 'judge.c', 'print.c', 'vary.c', 'verify.c')

@@ -2,7 +2,7 @@
  * are exact, and keep the rank, the condition number and any symmetry. So the reference follows
  * the matrix, with no new SVD. */
 #include "base/random.h"
-#include "families/pinv/verify.h"
+#include "families/pinv/pinv.h"
 
 #include <float.h>
 
@@ -13,15 +13,18 @@ static bool flipped(unsigned round, size_t index)
     return round > 0 && sb_random_bits(round, 0, index) % 2;
 }
 
-/* Multiplies entry (i, j) by the factor, and by the signs of i and j in both rounds. */
-static void transform(const sb_array *a, unsigned last, unsigned round, double factor)
+/* Multiplies entry (i, j) of each matrix by the factor, and by the signs of i and j in both rounds.
+ */
+static void transform(const sb_array *a, size_t rows, size_t cols, const double *signs,
+                      double factor)
 {
-    g_autofree double *signs = g_new0(double, MAX(a->rows, a->cols) + 1);
-    for (size_t i = 0; i < MAX(a->rows, a->cols); i++)
-        signs[i] = flipped(last, i) == flipped(round, i) ? 1 : -1;
-    for (size_t i = 0, at = 0; a->data != NULL && i < a->rows; i++)
-        for (size_t j = 0; j < a->cols; j++, at++)
-            sb_array_set(a, at, sb_array_get(a, at) * (factor * signs[i] * signs[j]));
+    if (a->data == NULL || rows * cols == 0)
+        return;
+    const size_t matrices = a->rows * a->cols / (rows * cols);
+    for (size_t i = 0, at = 0; i < rows; i++)
+        for (size_t j = 0; j < cols; j++)
+            for (size_t k = 0; k < matrices; k++, at++)
+                sb_array_set(a, at, sb_array_get(a, at) * (factor * signs[i] * signs[j]));
 }
 
 static bool has_room_to_grow(const sb_array *a, int doublings_so_far)
@@ -36,18 +39,21 @@ static bool has_room_to_grow(const sb_array *a, int doublings_so_far)
 
 sb_status sb_pinv_vary(sb_workload *workload, unsigned round, G_GNUC_UNUSED sb_error *err)
 {
-    sb_pinv_judge *judge = workload->state;
+    sb_pinv_case *c = workload->state;
     const sb_array *a = workload->inputs->pdata[0];
+    const size_t m = c->rows, n = c->cols;
+    g_autofree double *signs = g_new0(double, MAX(m, n) + 1);
+    for (size_t i = 0; i < MAX(m, n); i++)
+        signs[i] = flipped(c->round, i) == flipped(round, i) ? 1 : -1;
     const int doublings =
-        has_room_to_grow(a, judge->doublings) ? (int)(round % (MOST_DOUBLINGS + 1)) : 0;
-    const sb_array copy = {.type = SB_F64, .rows = a->rows, .cols = a->cols, .data = judge->a};
-    const sb_array reference = {
-        .type = SB_F64, .rows = a->cols, .cols = a->rows, .data = judge->reference};
-    transform(a, judge->round, round, ldexp(1, doublings - judge->doublings));
-    transform(&copy, judge->round, round, 1);
-    transform(&reference, judge->round, round, 1);
-    judge->exponent += doublings - judge->doublings;
-    judge->doublings = doublings;
-    judge->round = round;
+        has_room_to_grow(a, c->doublings) ? (int)(round % (MOST_DOUBLINGS + 1)) : 0;
+    transform(a, m, n, signs, ldexp(1, doublings - c->doublings));
+    transform(&(sb_array){.type = SB_F64, .rows = m, .cols = n, .data = c->judge.a}, m, n, signs,
+              1);
+    transform(&(sb_array){.type = SB_F64, .rows = n, .cols = m, .data = c->judge.reference}, n, m,
+              signs, 1);
+    c->judge.exponent += doublings - c->doublings;
+    c->doublings = doublings;
+    c->round = round;
     return SB_OK;
 }

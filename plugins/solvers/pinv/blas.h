@@ -23,5 +23,6 @@ extern const sb_blas sb_this_blas;
 
 /* Appends our own kernels to the program. */
 void sb_product_source(sb_dense *dense);
+void sb_product_prepare(sb_dense *dense);
 
 #endif

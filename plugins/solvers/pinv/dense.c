@@ -5,6 +5,8 @@
 
 /* The entries that a work item of the CPU takes at a time. */
 enum { CPU_RUN = 1024 };
+/* The side of a tile that is transposed. */
+enum { TILE = 32 };
 /* A GPU finds a maximum in two rounds, with this many parts and then that many. */
 enum { MANY_PARTS = 1 << 17, FEW_PARTS = 512 };
 
@@ -13,7 +15,7 @@ static bool on_cpu(const sb_dense *dense)
     return dense->job->traits->kind == SB_KIND_CPU;
 }
 
-static uint64_t runs(const sb_dense *dense, size_t entries)
+uint64_t sb_dense_runs(const sb_dense *dense, size_t entries)
 {
     return on_cpu(dense) ? (entries + CPU_RUN - 1) / CPU_RUN : entries;
 }
@@ -45,6 +47,7 @@ void sb_dense_source(sb_dense *dense, sb_job *job)
     choose_gemm(dense);
 
     sb_job_define(job, "RUN", on_cpu(dense) ? CPU_RUN : 1);
+    sb_job_define(job, "TILE", TILE);
     sb_job_define(job, "TEAM", dense->team);
     sb_job_define(job, "LEAF", (int64_t)dense->leaf);
     sb_job_include(job, "pinv/entries.h");
@@ -67,6 +70,7 @@ void sb_dense_prepare(sb_dense *dense, size_t entries)
     dense->vector = sb_dense_scratch(dense, MAX(dense->order, FEW_PARTS));
     if (!on_cpu(dense))
         dense->parts = sb_dense_scratch(dense, MIN(entries / 16, MANY_PARTS));
+    sb_product_prepare(dense);
 }
 
 void sb_dense_release(sb_dense *dense)
@@ -81,11 +85,25 @@ sb_buffer *sb_dense_scratch(sb_dense *dense, size_t entries)
     return sb_job_scratch(dense->job, entries * dense->entry_bytes);
 }
 
+static void gather_transposed(sb_dense *dense, sb_view from, const sb_buffer *order, bool mirroring,
+                              double for_zero, sb_view to)
+{
+    const size_t tiles = sb_pieces(to.rows, TILE) * sb_pieces(to.cols, TILE);
+    SB_LAUNCH(dense->job, "gather_transposed", tiles * dense->team, dense->team,
+              sb_arg_size(to.rows), sb_arg_size(to.cols), SB_VIEW_ARGS(from), sb_arg_buffer(order),
+              sb_arg_i32(order != NULL), sb_arg_i32(from.shape == SB_UPPER), sb_arg_i32(mirroring),
+              sb_arg_scalar(dense->job, for_zero), SB_VIEW_ARGS(to));
+}
+
 void sb_gather(sb_dense *dense, sb_view from, const sb_buffer *order, sb_view to)
 {
-    SB_LAUNCH(dense->job, "gather_columns", to.rows * runs(dense, to.cols), 0, sb_arg_size(to.rows),
-              sb_arg_size(to.cols), sb_arg_buffer(from.buffer), sb_arg_size(from.at),
-              sb_arg_size(from.transposed ? 1 : from.ld),
+    if (from.transposed && from.rows > 1) {
+        gather_transposed(dense, from, order, false, 0, to);
+        return;
+    }
+    SB_LAUNCH(dense->job, "gather_columns", to.rows * sb_dense_runs(dense, to.cols), 0,
+              sb_arg_size(to.rows), sb_arg_size(to.cols), sb_arg_buffer(from.buffer),
+              sb_arg_size(from.at), sb_arg_size(from.transposed ? 1 : from.ld),
               sb_arg_size(from.transposed ? from.ld : 1), sb_arg_buffer(order),
               sb_arg_i32(order != NULL), sb_arg_i32(from.shape == SB_UPPER), SB_VIEW_ARGS(to));
 }
@@ -97,15 +115,38 @@ void sb_copy(sb_dense *dense, sb_view from, sb_view to)
 
 void sb_mirror(sb_dense *dense, sb_view a, double for_zero)
 {
-    SB_LAUNCH(dense->job, "mirror", a.rows * runs(dense, a.rows), 0, sb_arg_size(a.rows),
-              SB_VIEW_ARGS(a), sb_arg_scalar(dense->job, for_zero));
+    a.shape = SB_FULL;
+    gather_transposed(dense, sb_transposed(a), NULL, true, for_zero, a);
 }
 
-void sb_scale(sb_dense *dense, const sb_buffer *from, size_t entries, int exponent, sb_buffer *to)
+void sb_unit_columns(sb_dense *dense, const sb_buffer *order, sb_view to)
 {
-    SB_LAUNCH(dense->job, "scale", runs(dense, entries), 0, sb_arg_size(entries),
-              sb_arg_buffer(from), sb_arg_scalar(dense->job, ldexp(1, exponent / 2)),
+    SB_LAUNCH(dense->job, "unit_columns", to.rows * sb_dense_runs(dense, to.cols), 0,
+              sb_arg_size(to.rows), sb_arg_size(to.cols), sb_arg_buffer(order),
+              sb_arg_i32(order != NULL), SB_VIEW_ARGS(to));
+}
+
+void sb_scale_diagonal(sb_dense *dense, sb_view a, double factor)
+{
+    SB_LAUNCH(dense->job, "scale_diagonal", a.rows, 0, sb_arg_size(a.rows), SB_VIEW_ARGS(a),
+              sb_arg_scalar(dense->job, factor));
+}
+
+void sb_scale(sb_dense *dense, const sb_buffer *from, size_t entries, double sign, int exponent,
+              sb_buffer *to)
+{
+    SB_LAUNCH(dense->job, "scale", sb_dense_runs(dense, entries), 0, sb_arg_size(entries),
+              sb_arg_buffer(from), sb_arg_scalar(dense->job, ldexp(sign, exponent / 2)),
               sb_arg_scalar(dense->job, ldexp(1, exponent - exponent / 2)), sb_arg_buffer(to));
+}
+
+void sb_write(sb_dense *dense, const double *from, size_t entries, sb_buffer *to, size_t at)
+{
+    g_autofree float *narrow = dense->entry_bytes == 8 ? NULL : g_new(float, entries);
+    for (size_t i = 0; narrow != NULL && i < entries; i++)
+        narrow[i] = (float)from[i];
+    sb_job_write(dense->job, to, at * dense->entry_bytes, entries * dense->entry_bytes,
+                 narrow != NULL ? (const void *)narrow : from);
 }
 
 void sb_clear(sb_dense *dense, sb_buffer *buffer, size_t entries)
@@ -172,7 +213,8 @@ double sb_largest(sb_dense *dense, const sb_buffer *buffer, size_t entries)
         buffer = dense->parts;
         entries = parts;
     }
-    const size_t parts = MIN(runs(dense, entries), on_cpu(dense) ? dense->job->threads : FEW_PARTS);
+    const size_t parts =
+        MIN(sb_dense_runs(dense, entries), on_cpu(dense) ? dense->job->threads : FEW_PARTS);
     reduce(dense, buffer, entries, MIN(parts, FEW_PARTS), dense->vector);
     return sum_up_vector(dense, MIN(parts, FEW_PARTS)).largest;
 }

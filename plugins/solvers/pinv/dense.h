@@ -51,6 +51,11 @@ static inline sb_view sb_diagonal(sb_view a)
     return (sb_view){a.buffer, a.at, a.ld + 1, 1, a.rows, true, SB_FULL};
 }
 
+static inline size_t sb_pieces(size_t length, size_t piece)
+{
+    return (length + piece - 1) / piece;
+}
+
 static inline sb_arg sb_arg_size(size_t size)
 {
     return sb_arg_i64((int64_t)size);
@@ -76,6 +81,7 @@ typedef struct sb_dense {
     void *library; /* The state of the backend's sb_blas. */
     bool library_open;
     sb_buffer *vector, *parts; /* Room for a diagonal, and for the parts of a maximum. */
+    sb_buffer *spans;          /* And on a GPU for those of a product. */
     void *staging;             /* On the host, for what is read back. */
     size_t staging_bytes;
 } sb_dense;
@@ -87,6 +93,8 @@ void sb_dense_prepare(sb_dense *dense, size_t entries);
 void sb_dense_release(sb_dense *dense);
 
 sb_buffer *sb_dense_scratch(sb_dense *dense, size_t entries);
+/* The work items that cover this many entries, at the kernels' RUN each. */
+uint64_t sb_dense_runs(const sb_dense *dense, size_t entries);
 
 /* c = alpha a b + beta c, where c overlaps neither, and is not read if beta is 0. */
 void sb_multiply(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta, sb_view c);
@@ -102,8 +110,14 @@ void sb_copy(sb_dense *dense, sb_view from, sb_view to);
 void sb_gather(sb_dense *dense, sb_view from, const sb_buffer *order, sb_view to);
 /* Makes a square symmetric from its upper triangle. Zeros on its diagonal become `for_zero`. */
 void sb_mirror(sb_dense *dense, sb_view a, double for_zero);
-/* The first entries of a buffer, times 2^exponent. */
-void sb_scale(sb_dense *dense, const sb_buffer *from, size_t entries, int exponent, sb_buffer *to);
+/* Column j of `to` is column order[j] of the identity, or column j if `order` is NULL. */
+void sb_unit_columns(sb_dense *dense, const sb_buffer *order, sb_view to);
+void sb_scale_diagonal(sb_dense *dense, sb_view a, double factor);
+/* The first entries of a buffer, times sign 2^exponent. */
+void sb_scale(sb_dense *dense, const sb_buffer *from, size_t entries, double sign, int exponent,
+              sb_buffer *to);
+/* `at` counts entries. */
+void sb_write(sb_dense *dense, const double *from, size_t entries, sb_buffer *to, size_t at);
 void sb_clear(sb_dense *dense, sb_buffer *buffer, size_t entries);
 
 /* These wait for the device. After a failure they give NaN. */

@@ -2,6 +2,8 @@
 
 /* Pivots that are found between two updates of the whole matrix. */
 enum { PANEL = 64 };
+/* Up to this order, one team finds a panel sooner than a launch for each pivot would. */
+enum { LARGEST_FOR_ONE_TEAM = 512 };
 
 void sb_factor_source(sb_dense *dense)
 {
@@ -82,7 +84,7 @@ void sb_block_inverse(sb_dense *dense, sb_view whole)
 
 sb_pivoting sb_pivoting_new(sb_dense *dense, size_t order)
 {
-    return (sb_pivoting){sb_dense_scratch(dense, PANEL * order),
+    return (sb_pivoting){sb_dense_scratch(dense, PANEL * order), sb_dense_scratch(dense, 2 * order),
                          sb_job_scratch(dense->job, PANEL * sizeof(int32_t))};
 }
 
@@ -101,12 +103,17 @@ size_t sb_choose_pivots(sb_dense *dense, const sb_pivoting *pivoting, sb_view h,
 {
     sb_job *job = dense->job;
     const sb_view panel = sb_view_of(pivoting->panel, PANEL, h.rows);
-    sb_copy(dense, sb_diagonal(h), sb_view_of(dense->vector, 1, h.rows));
+    sb_copy(dense, sb_diagonal(h), sb_view_of(pivoting->remains, 1, h.rows));
+    const bool spread = dense->team > 1 && h.rows > LARGEST_FOR_ONE_TEAM;
+    const int32_t steps = spread ? 1 : PANEL;
     size_t taken = 0;
     for (;;) {
-        SB_LAUNCH(job, "pivot_panel", dense->team, dense->team, sb_arg_i32((int32_t)h.rows),
-                  sb_arg_buffer(h.buffer), sb_arg_buffer(dense->vector), sb_arg_scalar(job, least),
-                  sb_arg_buffer(pivoting->panel), sb_arg_buffer(pivoting->chosen));
+        for (int32_t first = 0; first < PANEL; first += steps)
+            SB_LAUNCH(job, "pivot_panel", spread ? h.rows : dense->team, dense->team,
+                      sb_arg_i32((int32_t)h.rows), sb_arg_i32(first), sb_arg_i32(steps),
+                      sb_arg_buffer(h.buffer), sb_arg_buffer(pivoting->remains),
+                      sb_arg_scalar(job, least), sb_arg_buffer(pivoting->panel),
+                      sb_arg_buffer(pivoting->chosen));
         int32_t chosen[PANEL];
         sb_job_read(job, pivoting->chosen, 0, sizeof chosen, chosen);
         size_t found = 0;

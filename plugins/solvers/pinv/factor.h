@@ -6,7 +6,7 @@
 #include "solvers/pinv/dense.h"
 
 typedef struct sb_pivoting {
-    sb_buffer *panel, *chosen;
+    sb_buffer *panel, *remains, *chosen;
 } sb_pivoting;
 
 void sb_factor_source(sb_dense *dense);
@@ -14,7 +14,8 @@ void sb_factor_source(sb_dense *dense);
 /* Generalized Cholesky of a positive semidefinite g: fills y, a whole buffer, with the inverse of
  * the upper triangular U for which U^T U = g. A pivot is accepted if it exceeds `absolute` plus
  * `relative` times its own entry of g. Any other leaves a zero row in U, and a zero row and column
- * in y. With `keep_factor`, U replaces the upper triangle of g. Returns the accepted pivots. */
+ * in y. With `keep_factor`, U replaces the upper triangle of g. Returns the accepted pivots,
+ * and leaves the diagonal of y in dense->vector. */
 size_t sb_cholesky(sb_dense *dense, sb_view g, double relative, double absolute, bool keep_factor,
                    sb_view y);
 

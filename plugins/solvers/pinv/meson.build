@@ -1,12 +1,13 @@
 kernel_files += files(
-  'kernels/blocks.h', 'kernels/entries.h', 'kernels/product.h',
-  'kernels/thin.h')
+  'kernels/batch.h', 'kernels/blocks.h', 'kernels/entries.h', 'kernels/product.h',
+  'kernels/skinny.h', 'kernels/team.h', 'kernels/thin.h')
 
 # Every backend needs OpenBLAS, for the SVD that is the last resort.
 openblas = dependency('openblas', include_type: 'system')
 host_svd = declare_dependency(sources: files('svd.c'), dependencies: openblas)
 driver_sources += files(
-  'dense.c', 'driver.c', 'factor.c', 'paper.c', 'probe.c', 'product.c', 'robust.c', 'solver.c')
+  'batch.c', 'dense.c', 'driver.c', 'factor.c', 'orthogonal.c', 'paper.c', 'probe.c', 'product.c',
+  'robust.c', 'skinny.c', 'solver.c', 'symmetric.c')
 
 openmp_sources += files('openblas.c')
 openmp_deps += host_svd

@@ -19,6 +19,7 @@ static bool within_its_bounds(const sb_pinv_solver *s, const sb_residuals *r, do
 void sb_pinv_paper(sb_pinv_solver *s)
 {
     sb_dense *dense = &s->dense;
+    sb_pinv_begin(s);
     const size_t m = s->m, n = s->n;
     const sb_view a = sb_pinv_matrix(s), g = sb_view_of(s->output, n, n);
     sb_product(dense, sb_transposed(a), a, sb_upper(g));

@@ -112,11 +112,33 @@ double sb_probe_norm(sb_probes *probes, sb_view a, unsigned steps)
     return estimate;
 }
 
-double sb_probe_orthogonality(sb_probes *probes, sb_view q)
+static double size_of(sb_probes *probes, sb_view vectors)
 {
-    const sb_view omega = gaussian(probes, q.cols);
-    return relative_distance(probes, apply(probes, sb_transposed(q), apply(probes, q, omega, 0), 1),
-                             omega);
+    double size = 0;
+    (void)distance(probes, vectors, vectors, &size);
+    return size;
+}
+
+double sb_probe_frobenius(sb_probes *probes, sb_view a)
+{
+    return size_of(probes, apply(probes, a, gaussian(probes, a.cols), 0));
+}
+
+double sb_probe_orthogonality(sb_probes *probes, sb_view q, size_t count)
+{
+    const sb_view omega = gaussian(probes, count), last = sb_columns(q, q.cols - count, count);
+    const sb_view image = apply(probes, last, omega, 0), others = sb_columns(q, 0, q.cols - count);
+    const double own = distance(probes, apply(probes, sb_transposed(last), image, 1), omega, NULL);
+    if (others.cols == 0)
+        return own;
+    return hypot(own, G_SQRT2 * size_of(probes, apply(probes, sb_transposed(others), image, 1)));
+}
+
+double sb_probe_asymmetry(sb_probes *probes, sb_view a)
+{
+    const sb_view omega = gaussian(probes, a.cols);
+    return relative_distance(probes, apply(probes, sb_transposed(a), omega, 0),
+                             apply(probes, a, omega, 1));
 }
 
 sb_residuals sb_probe_residuals(sb_probes *probes, sb_view a, sb_view x, size_t rank)

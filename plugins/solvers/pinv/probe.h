@@ -13,11 +13,19 @@ typedef struct sb_probes {
 /* For matrices whose sides are at most `longer`. */
 void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer);
 
+/* Each step is a product with the matrix and one with its transpose. */
+enum { SB_QUICK_STEPS = 2, SB_FULL_STEPS = 6 };
+
 /* A lower estimate of the 2-norm, by the power method. */
 double sb_probe_norm(sb_probes *probes, sb_view a, unsigned steps);
 
-/* ||Q^T Q - I||_F / sqrt(n), for a Q of n columns. */
-double sb_probe_orthogonality(sb_probes *probes, sb_view q);
+double sb_probe_frobenius(sb_probes *probes, sb_view a);
+
+/* What the last `count` columns of Q add to ||Q^T Q - I||_F, in quadrature. */
+double sb_probe_orthogonality(sb_probes *probes, sb_view q, size_t count);
+
+/* ||A - A^T||_F / ||A||_F, for a square. */
+double sb_probe_asymmetry(sb_probes *probes, sb_view a);
 
 /* In the Frobenius norm, for a tall A. A NaN in X makes them NaN. */
 typedef struct sb_residuals {

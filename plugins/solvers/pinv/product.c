@@ -4,6 +4,8 @@
 
 /* A triangle is cut into at most this many strips, which leaves 9/16 of the full product's work. */
 enum { STRIPS = 8, LEAST_STRIP = 256 };
+/* The tiled kernel splits the inner dimension, into no less than this, to have that many groups. */
+enum { LEAST_SPAN = 128, GROUPS_PER_UNIT = 4 };
 /* Columns whose SB_THIN sums fit the first cache of a CPU. */
 enum { THIN_STRIP = 128 };
 
@@ -44,14 +46,16 @@ void sb_product_source(sb_dense *dense)
     write_kernel(job, &thin);
 }
 
-static size_t pieces(size_t length, size_t piece)
+void sb_product_prepare(sb_dense *dense)
 {
-    return (length + piece - 1) / piece;
+    const sb_traits *traits = dense->job->traits;
+    if (traits->kind == SB_KIND_GPU)
+        dense->spans = sb_dense_scratch(dense, GROUPS_PER_UNIT * traits->units * small.m * small.n);
 }
 
 static size_t tiles(const tile *t, sb_view c)
 {
-    return pieces(c.rows, t->m) * pieces(c.cols, t->n);
+    return sb_pieces(c.rows, t->m) * sb_pieces(c.cols, t->n);
 }
 
 static sb_arg side_arg(size_t side)
@@ -68,27 +72,35 @@ static void multiply_tiled(sb_dense *dense, double alpha, sb_view a, sb_view b, 
     const int form = (a.transposed ? 0 : 1) | b.transposed << 1 | (a.shape == SB_UPPER) << 2 |
                      (a.shape == SB_LOWER) << 3 | (b.shape == SB_UPPER) << 4 |
                      (b.shape == SB_LOWER) << 5 | (c.shape == SB_UPPER) << 6;
-    SB_LAUNCH(job, t->kernel, tiles(t, c) * dense->team, dense->team, side_arg(c.rows),
-              side_arg(c.cols), side_arg(a.cols), sb_arg_i32(form), sb_arg_scalar(job, alpha),
-              sb_arg_buffer(a.buffer), sb_arg_size(a.at), side_arg(a.ld), sb_arg_buffer(b.buffer),
-              sb_arg_size(b.at), side_arg(b.ld), sb_arg_scalar(job, beta), sb_arg_buffer(c.buffer),
-              sb_arg_size(c.at), side_arg(c.ld));
+    const size_t wanted = t == &large ? 1 : GROUPS_PER_UNIT * job->traits->units / tiles(t, c);
+    const size_t parts = MAX(MIN(wanted, a.cols / LEAST_SPAN), 1);
+    const sb_view to = parts > 1 ? sb_view_of(dense->spans, c.rows, c.cols) : c;
+    SB_LAUNCH(job, t->kernel, parts * tiles(t, c) * dense->team, dense->team, side_arg(c.rows),
+              side_arg(c.cols), side_arg(a.cols), side_arg(sb_pieces(a.cols, parts * t->k) * t->k),
+              sb_arg_i32(form), sb_arg_scalar(job, alpha), sb_arg_buffer(a.buffer),
+              sb_arg_size(a.at), side_arg(a.ld), sb_arg_buffer(b.buffer), sb_arg_size(b.at),
+              side_arg(b.ld), sb_arg_scalar(job, parts > 1 ? 0 : beta), sb_arg_buffer(to.buffer),
+              sb_arg_size(to.at), side_arg(to.ld));
+    if (parts > 1)
+        SB_LAUNCH(job, "add_parts", c.rows * c.cols, 0, sb_arg_size(c.rows), sb_arg_size(c.cols),
+                  sb_arg_size(parts), sb_arg_buffer(to.buffer), sb_arg_i32(c.shape == SB_UPPER),
+                  sb_arg_scalar(job, beta), SB_VIEW_ARGS(c));
 }
 
 static void multiply_thin(sb_job *job, double alpha, sb_view a, sb_view b, sb_view c)
 {
     SB_LAUNCH(job, b.transposed ? "thin_by_rows" : "thin_by_columns",
-              pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, sb_arg_size(c.cols),
+              sb_pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, sb_arg_size(c.cols),
               sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a), SB_VIEW_ARGS(b),
               SB_VIEW_ARGS(c));
 }
 
 static size_t strip_of(const sb_dense *dense, size_t length, bool triangular)
 {
-    size_t strip = triangular ? pieces(length, STRIPS) : length;
+    size_t strip = triangular ? sb_pieces(length, STRIPS) : length;
     if (sb_this_blas.cuts > 0)
-        strip = pieces(MAX(length, dense->order), sb_this_blas.cuts);
-    return MAX(pieces(strip, dense->leaf) * dense->leaf, LEAST_STRIP);
+        strip = sb_pieces(MAX(length, dense->order), sb_this_blas.cuts);
+    return MAX(sb_pieces(strip, dense->leaf) * dense->leaf, LEAST_STRIP);
 }
 
 static void multiply_in_strips(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,

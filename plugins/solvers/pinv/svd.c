@@ -116,6 +116,11 @@ sb_status sb_svd_invert(sb_svd *svd, double cutoff, void *x, size_t *rank, sb_er
     return SB_OK;
 }
 
+double sb_svd_condition(const sb_svd *svd, size_t rank)
+{
+    return rank > 0 ? entry(svd, svd->values, 0) / entry(svd, svd->values, rank - 1) : 0;
+}
+
 int sb_blas_use_threads(int threads)
 {
     const int before = (int)sb_host_threads();

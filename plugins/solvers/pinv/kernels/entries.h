@@ -1,5 +1,6 @@
 /* Kernels that visit each entry of a matrix once. Matrices are row-major, and arrive as a buffer,
- * the offset of the first entry and the distance between rows. */
+ * the offset of the first entry and the distance between rows. The driver defines RUN and TILE. */
+#include "team.h"
 
 /* The host gives the CPU a work item for each run of RUN entries of a row, and a GPU one for each
  * entry. */
@@ -33,16 +34,63 @@ KERNEL(gather_columns, (i64 rows, i64 cols, GLOBAL const scalar *from, i64 from_
     }
 }
 
-/* Copies the upper triangle to the lower, and makes each zero of the diagonal `for_zero`. */
-KERNEL(mirror, (i64 n, GLOBAL scalar *a, i64 at, i64 ld, scalar for_zero))
+/* The same from a transposed matrix. A team turns a tile over in shared memory, so that it reads
+ * and writes along rows. With `mirroring` it writes only the lower triangle, and `for_zero` in
+ * place of a zero on the diagonal. */
+TEAM_KERNEL(gather_transposed,
+            (i64 rows, i64 cols, GLOBAL const scalar *from, i64 from_at, i64 from_ld,
+             GLOBAL const i32 *order, i32 ordered, i32 upper_only, i32 mirroring, scalar for_zero,
+             GLOBAL scalar *to, i64 to_at, i64 to_ld))
 {
-    const i64 i = RUN_ROW(n), start = RUN_START(n);
-    if (i >= n)
-        return;
-    for (i64 j = start; j < start + RUN && j <= i; j++) {
-        const scalar x = a[at + j * ld + i];
-        a[at + i * ld + j] = i == j && x == 0 ? for_zero : x;
+    SHARED scalar tile[TILE][TILE + 1];
+    const i64 across = (cols + TILE - 1) / TILE;
+    const i64 top = team_id() / across * TILE, left = team_id() % across * TILE;
+    const int height = mirroring && left > top ? 0 : rows - top < TILE ? rows - top : TILE;
+    const int width = cols - left < TILE ? cols - left : TILE;
+    OWN_ROWS(j, 0, width, TILE)
+    {
+        const i64 start = from_at + (ordered ? order[left + j] : left + j) * from_ld + top;
+        OWN_COLUMNS(i, TILE)
+        if (i < height)
+            tile[i][j] = upper_only && left + j < top + i ? 0 : from[start + i];
     }
+    group_barrier();
+    OWN_ROWS(i, 0, height, TILE)
+    OWN_COLUMNS(j, TILE)
+    if (j < width && !(mirroring && left + j > top + i)) {
+        const int replaced = mirroring && left + j == top + i && tile[i][j] == 0;
+        to[to_at + (top + i) * to_ld + left + j] = replaced ? for_zero : tile[i][j];
+    }
+}
+
+/* Column j is column order[j] of the identity, or column j if there is no order. */
+KERNEL(unit_columns, (i64 rows, i64 cols, GLOBAL const i32 *order, i32 ordered, GLOBAL scalar *to,
+                      i64 at, i64 ld))
+{
+    const i64 i = RUN_ROW(cols), start = RUN_START(cols);
+    if (i >= rows)
+        return;
+    for (i64 j = start; j < start + RUN && j < cols; j++)
+        to[at + i * ld + j] = (ordered ? order[j] : j) == i;
+}
+
+KERNEL(scale_diagonal, (i64 n, GLOBAL scalar *a, i64 at, i64 ld, scalar factor))
+{
+    if (work_item() < n)
+        a[at + work_item() * (ld + 1)] *= factor;
+}
+
+/* c = beta c + the sum of `parts` packed matrices, which are the shares of a product. */
+KERNEL(add_parts, (i64 rows, i64 cols, i64 parts, GLOBAL const scalar *from, i32 upper_only,
+                   scalar beta, GLOBAL scalar *c, i64 at, i64 ld))
+{
+    const i64 i = work_item() / cols, j = work_item() % cols;
+    if (i >= rows || (upper_only && j < i))
+        return;
+    scalar sum = beta == 0 ? 0 : beta * c[at + i * ld + j];
+    for (i64 part = 0; part < parts; part++)
+        sum += from[part * rows * cols + work_item()];
+    c[at + i * ld + j] = sum;
 }
 
 /* Each work item leaves the largest magnitude of its share, or infinity if that holds a NaN. */

@@ -1,8 +1,12 @@
-/* C = alpha A B + beta C on a GPU, a tile of TILE_M x TILE_N to a work-group. The host includes
- * this once for each shape of tile, with the kernel's name in PRODUCT.
+/* C = alpha A B + beta C on a GPU, a tile of TILE_M x TILE_N to a work-group. The driver defines
+ * TEAM and UNROLL_DEPTH, and includes this once for each shape of tile, with the kernel's name in
+ * PRODUCT.
  *
  * A work item sums EACH_M x EACH_N entries in registers. While it multiplies one slice of depth
- * TILE_K from shared memory, its part of the next is on its way from global memory. */
+ * TILE_K from shared memory, its part of the next is on its way from global memory.
+ *
+ * Where the tiles are too few to fill the device, a group takes only a `span` of the inner
+ * dimension, and each span has a result of its own, m rows below the one before. */
 
 #ifndef ACROSS
 #define ACROSS (TILE_N / EACH_N)
@@ -41,20 +45,22 @@
 #endif
 
 GROUP_KERNEL(PRODUCT, TEAM,
-             (i32 m, i32 n, i32 k, i32 form, scalar alpha, GLOBAL const scalar *a, i64 a_at,
-              i32 a_ld, GLOBAL const scalar *b, i64 b_at, i32 b_ld, scalar beta, GLOBAL scalar *c,
-              i64 c_at, i32 c_ld))
+             (i32 m, i32 n, i32 k, i32 span, i32 form, scalar alpha, GLOBAL const scalar *a,
+              i64 a_at, i32 a_ld, GLOBAL const scalar *b, i64 b_at, i32 b_ld, scalar beta,
+              GLOBAL scalar *c, i64 c_at, i32 c_ld))
 {
     /* The odd length spreads a column over the banks. */
     SHARED scalar a_slice[TILE_K][TILE_M + 1], b_slice[TILE_K][TILE_N + 1];
     const int tiles_across = (n + TILE_N - 1) / TILE_N;
-    const int top = (int)group_id() / tiles_across * TILE_M;
-    const int side = (int)group_id() % tiles_across * TILE_N;
+    const int tiles = tiles_across * ((m + TILE_M - 1) / TILE_M);
+    const int part = (int)group_id() / tiles, tile = (int)group_id() % tiles;
+    const int top = tile / tiles_across * TILE_M, side = tile % tiles_across * TILE_N;
     const int x = local_id() % ACROSS, y = local_id() / ACROSS;
     const bool a_by_depth = form & A_BY_DEPTH, b_by_depth = form & B_BY_DEPTH;
     const bool wanted = !(form & C_UPPER) || top < side + TILE_N;
 
-    int begin = form & A_UPPER ? top : 0, end = wanted ? k : 0;
+    int begin = part * span, end = !wanted ? 0 : k - begin < span ? k : begin + span;
+    begin = form & A_UPPER && top > begin ? top : begin;
     begin = form & B_LOWER && side > begin ? side : begin;
     end = form & A_LOWER && top + TILE_M < end ? top + TILE_M : end;
     end = form & B_UPPER && side + TILE_N < end ? side + TILE_N : end;
@@ -85,7 +91,7 @@ GROUP_KERNEL(PRODUCT, TEAM,
     UNROLL for (int e = 0; e < EACH_M * EACH_N; e++)
     {
         const int i = top + y + e / EACH_N * DOWN, j = side + x + e % EACH_N * ACROSS;
-        GLOBAL scalar *to = c + c_at + (i64)i * c_ld + j;
+        GLOBAL scalar *to = c + c_at + (i64)(part * m + i) * c_ld + j;
         if (wanted && i < m && j < n)
             *to = alpha * sum[e] + (beta == 0 ? 0 : beta * *to);
     }

@@ -1,5 +1,7 @@
 /* THIN vectors times a matrix, on the CPU. A BLAS library first packs the matrix, which takes
- * longer than such a product; these read it once, where it is. */
+ * longer than such a product; these read it once, where it is. The driver defines THIN and
+ * THIN_STRIP. */
+#include "../prelude/moves.h"
 
 /* c = alpha v M^T. A work item takes two rows of M. */
 KERNEL(thin_by_rows, (i64 n, i64 k, scalar alpha, const scalar *v, i64 v_at, i64 v_ld,
@@ -48,7 +50,7 @@ KERNEL(thin_by_columns, (i64 n, i64 k, scalar alpha, const scalar *v, i64 v_at, 
             UNROLL for (int i = 0; i < THIN; i++) sum[i] = sums[j / LANES][i];
             for (int d = 0; d < DEPTH && top + d < k; d++) {
                 const scalar *from = m + m_at + (top + d) * m_ld + left + j;
-                __builtin_prefetch(from + DEPTH * m_ld, 0, 2);
+                prefetch(from + DEPTH * m_ld);
                 const real x = load(from, valid);
                 UNROLL for (int i = 0; i < THIN; i++) sum[i] += weights[d][i] * x;
             }
