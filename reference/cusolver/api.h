@@ -14,7 +14,8 @@
 /* clang-format off */
 #define BLAS_FUNCTIONS(X) \
     X(cublasCreate) X(cublasDestroy) X(cublasDgeam) X(cublasSgeam) X(cublasDdgmm) X(cublasSdgmm) \
-    X(cublasDgemm) X(cublasSgemm) X(cublasSasum)
+    X(cublasDgemm) X(cublasSgemm) X(cublasDgemmStridedBatched) X(cublasSgemmStridedBatched) \
+    X(cublasSasum)
 
 #define SOLVER_FUNCTIONS(X) \
     X(cusolverDnCreate) X(cusolverDnDestroy) X(cusolverDnCreateParams) X(cusolverDnDestroyParams) \
@@ -22,7 +23,9 @@
     X(cusolverDnXgesvd_bufferSize) X(cusolverDnXgesvd) \
     X(cusolverDnXgesvdp_bufferSize) X(cusolverDnXgesvdp) \
     X(cusolverDnDgesvdj_bufferSize) X(cusolverDnDgesvdj) \
-    X(cusolverDnSgesvdj_bufferSize) X(cusolverDnSgesvdj)
+    X(cusolverDnSgesvdj_bufferSize) X(cusolverDnSgesvdj) \
+    X(cusolverDnDgesvdjBatched_bufferSize) X(cusolverDnDgesvdjBatched) \
+    X(cusolverDnSgesvdjBatched_bufferSize) X(cusolverDnSgesvdjBatched)
 /* clang-format on */
 
 typedef struct sb_cusolver {

@@ -2,62 +2,17 @@
  *
  * cuSOLVER is column-major, and gesvd takes only tall matrices. So it decomposes T = U S V^T, of
  * m x n, where T is A or, if A is wide, A^T. */
-#include "api.h"
-
-typedef enum route { GESVDP, GESVD, GESVDJ, BEST } route;
+#include "job.h"
 
 #define BOTH (SB_F64 | SB_F32)
 
 static const sb_method methods[] = {
     [GESVDP] = {"pinv", "gesvdp", BOTH, 0, NULL, "the SVD by polar decomposition"},
     [GESVD] = {"pinv", "gesvd", BOTH, 0, NULL, "the SVD by QR iteration"},
-    [GESVDJ] = {"pinv", "gesvdj", BOTH, 0, NULL, "the SVD by Jacobi rotations"},
-    [BEST] = {"pinv", "best", BOTH, SB_METHOD_DEFAULT | SB_METHOD_VARIES, NULL,
+    [GESVDJ] = {"pinv", "gesvdj", BOTH, 0, "+batch", "the SVD by Jacobi rotations"},
+    [BEST] = {"pinv", "best", BOTH, SB_METHOD_DEFAULT | SB_METHOD_VARIES, "+batch",
               "whichever of the three is fastest on the matrix"},
 };
-
-typedef struct job {
-    const sb_cusolver *api;
-    const sb_case *spec;
-    route route;
-    bool f64, wide, needed, converged;
-    int m, n, exponent;
-    double perturbation; /* What gesvdp may add to the singular values of a singular matrix. */
-    void *a, *x, *t, *u, *v, *s, *info, *work; /* On the device. */
-    size_t work_bytes, host_work_bytes, peak_bytes;
-    void *host_work, *host_s, *pinned[2];
-    sb_status status; /* The first failure. */
-    sb_error error;
-} job;
-
-/* cudaSuccess and the two libraries' successes are all 0. */
-static void check(job *j, const char *what, int code)
-{
-    if (code != 0 && j->status == SB_OK)
-        j->status = sb_fail(&j->error, SB_ERR_FAILED, "%s failed with status %d", what, code);
-}
-
-static sb_status result(const job *j, sb_error *err)
-{
-    if (j->status != SB_OK)
-        *err = j->error;
-    return j->status;
-}
-
-static void *allocate(job *j, size_t bytes)
-{
-    void *memory = NULL;
-    if (j->status == SB_OK && cudaMalloc(&memory, MAX(bytes, 1)) != cudaSuccess)
-        j->status = sb_fail(&j->error, SB_ERR_MEMORY, "no room on the GPU for %zu bytes", bytes);
-    j->peak_bytes += bytes;
-    return memory;
-}
-
-static void copy(job *j, void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind)
-{
-    if (j->status == SB_OK)
-        check(j, "cudaMemcpy", (int)cudaMemcpy(to, from, bytes, kind));
-}
 
 /* Copies from pinned memory are quicker. Where the driver refuses, they still work. */
 static void *pin(const sb_array *array, unsigned flags)
@@ -137,34 +92,15 @@ static void decompose(job *j)
     j->converged = info == 0;
 }
 
-/* The arguments of a cuBLAS function in either precision. */
-#define BLAS(j, name, ...)                                                                         \
-    check((j), "cuBLAS's " #name,                                                                  \
-          (int)((j)->f64 ? (j)->api->blas.cublasD##name((j)->api->blas_handle, __VA_ARGS__)        \
-                         : (j)->api->blas.cublasS##name((j)->api->blas_handle, __VA_ARGS__)))
-
-static const void *number(const job *j, int zero_or_one)
-{
-    static const double f64[] = {0, 1};
-    static const float f32[] = {0, 1};
-    return j->f64 ? (const void *)&f64[zero_or_one] : &f32[zero_or_one];
-}
-
 /* Replaces each singular value by its reciprocal, or below the cut by 0. */
 static void invert_values(job *j)
 {
     const size_t bytes = (size_t)j->n * sb_type_bytes(j->spec->precision);
     copy(j, j->host_s, j->s, bytes, cudaMemcpyDeviceToHost);
-    double *f64 = j->host_s;
-    float *f32 = j->host_s;
-    const double cut = sb_case_setting(j->spec, "cutoff", 0) * (j->f64 ? f64[0] : (double)f32[0]);
-    j->converged = j->converged && j->perturbation <= cut;
-    for (int i = 0; i < j->n; i++) {
-        if (j->f64)
-            f64[i] = f64[i] > cut ? 1 / f64[i] : 0;
-        else
-            f32[i] = (double)f32[i] > cut ? 1 / f32[i] : 0;
-    }
+    const double cutoff = sb_case_setting(j->spec, "cutoff", 0);
+    const double largest = j->f64 ? *(double *)j->host_s : (double)*(float *)j->host_s;
+    j->converged = j->converged && j->perturbation <= cutoff * largest;
+    (void)reciprocals(j, j->host_s, j->n, cutoff, j->host_s);
     copy(j, j->s, j->host_s, bytes, cudaMemcpyHostToDevice);
 }
 
@@ -196,7 +132,7 @@ static double timed_invert(job *j)
 {
     float milliseconds = 0;
     check(j, "cudaEventRecord", (int)cudaEventRecord(j->api->started, NULL));
-    invert(j);
+    (j->count > 0 ? sb_cusolver_invert_batch : invert)(j);
     check(j, "cudaEventRecord", (int)cudaEventRecord(j->api->stopped, NULL));
     check(j, "the GPU", (int)cudaEventSynchronize(j->api->stopped));
     check(j, "cudaEventElapsedTime",
@@ -212,6 +148,7 @@ static sb_status create(void *device, const sb_case *spec, void **created,
     *j = (job){.api = device,
                .spec = spec,
                .f64 = spec->precision == SB_F64,
+               .count = (int)sb_case_setting(spec, "batch", 0),
                .wide = a->rows < a->cols,
                .m = (int)MAX(a->rows, a->cols),
                .n = (int)MIN(a->rows, a->cols)};
@@ -226,6 +163,10 @@ static sb_status upload(void *handle, sb_error *err)
 {
     job *j = handle;
     const sb_array *a = sb_case_input(j->spec, "a");
+    if (j->count > 0) {
+        sb_cusolver_upload_batch(j);
+        return result(j, err);
+    }
     if (!j->needed) {
         (void)sb_kit_pinv_screen(j->spec, &j->exponent);
         return SB_OK;
@@ -269,6 +210,11 @@ static route fastest_route(job *j)
 static sb_status prepare(void *handle, sb_error *err)
 {
     job *j = handle;
+    if (j->count > 0) {
+        j->needed = true;
+        sb_cusolver_prepare_batch(j);
+        return result(j, err);
+    }
     j->needed = sb_kit_pinv_screen(j->spec, &j->exponent);
     if (!j->needed)
         return SB_OK;
@@ -325,7 +271,9 @@ static sb_status download(void *handle, sb_error *err)
 {
     job *j = handle;
     const sb_array *x = sb_case_output(j->spec, "x");
-    if (j->needed) {
+    if (j->count > 0) {
+        sb_cusolver_download_batch(j);
+    } else if (j->needed) {
         copy(j, x->data, j->x, sb_array_bytes(x), cudaMemcpyDeviceToHost);
         sb_kit_pinv_conclude(j->spec, j->exponent, SB_PINV_UNCLAIMED);
     }
@@ -343,6 +291,8 @@ static void release(void *handle)
             (void)cudaHostUnregister(j->pinned[i]);
     g_free(j->host_work);
     g_free(j->host_s);
+    g_free(j->items);
+    g_free(j->staging);
     g_free(j);
 }
 
