@@ -106,9 +106,11 @@ TEAM_KERNEL(pivot_panel,
         values[member()] = pivot, places[member()] = p;
         group_barrier();
         if (member() < FAN) {
-            for (int i = member(); i < TEAM; i += FAN)
+            NO_UNROLL for (int i = member(); i < TEAM; i += FAN)
+            {
                 if (values[i] > pivot)
                     pivot = values[i], p = places[i];
+            }
             values[TEAM + member()] = pivot, places[TEAM + member()] = p;
         }
         group_barrier();
@@ -116,8 +118,10 @@ TEAM_KERNEL(pivot_panel,
         for (int i = TEAM; i < TEAM + FAN; i++)
             if (values[i] > pivot)
                 pivot = values[i], p = places[i];
-        for (int i = member(); i < k; i += TEAM)
+        NO_UNROLL for (int i = member(); i < k; i += TEAM)
+        {
             above[i] = p < 0 ? 0 : panel[i * (i64)n + p];
+        }
         if (work_item() == 0)
             chosen[k] = p;
         group_barrier();
