@@ -25,7 +25,7 @@ typedef struct term {
 typedef struct slot {
     int32_t readers; /* The outputs whose values it holds. */
     int32_t next_free;
-    bool twins;
+    bool twins, second; /* Twins fill two vectors, and the first slot stands for both. */
 } slot;
 
 typedef struct planner {
@@ -61,15 +61,18 @@ static int32_t take_slot(planner *p, bool twins)
     slot *s = (slot *)p->slots.data + number;
     p->free_slots[twins] = s->next_free;
     *s = (slot){.twins = twins};
+    if (twins)
+        s[1].second = true;
     return number * p->plan->lanes;
 }
 
 static void add_readers(planner *p, int32_t place, int32_t count)
 {
-    const int32_t number = place / p->plan->lanes;
-    slot *s = (slot *)p->slots.data + number;
+    int32_t number = place / p->plan->lanes;
     if (number < p->first_slot)
         return;
+    number -= ((slot *)p->slots.data)[number].second;
+    slot *s = (slot *)p->slots.data + number;
     s->readers += count;
     if (s->readers == 0) {
         s->next_free = p->free_slots[s->twins];
@@ -127,7 +130,7 @@ static void add_term(planner *p, const sum *wanted, int32_t place)
     p->terms[p->term_count++] = (term){-1 - *known, place};
 }
 
-static void add_cell(planner *p, int32_t cell, int32_t place)
+static void add_cell(planner *p, int32_t cell, int32_t place, int32_t lane)
 {
     const sb_sweep_plan *plan = p->plan;
     const int32_t n = plan->fem->cell_nodes, *nodes = sb_fem_cell(plan->fem, cell);
@@ -146,7 +149,7 @@ static void add_cell(planner *p, int32_t cell, int32_t place)
                 &(sum){.outputs = {entries[i][i], plan->fem->nonzero_count + nodes[i]},
                        .twins = true,
                        .late = entries[i][i] >= p->goals[0][kind] || nodes[i] >= p->goals[1][kind]},
-                place);
+                place + 2 * lane);
         place += 2 * plan->lanes;
         for (int32_t j = i + 1; j < n; j++, place += plan->lanes) {
             sum s = {.outputs = {NO_OUTPUT, NO_OUTPUT}};
@@ -159,7 +162,7 @@ static void add_cell(planner *p, int32_t cell, int32_t place)
                 s.late = s.late || entries[j][i] >= p->goals[0][plan->class_of[j]];
             }
             if (owned[i] || owned[j])
-                add_term(p, &s, place);
+                add_term(p, &s, place + lane);
         }
     }
 }
@@ -219,7 +222,7 @@ static void add_vector(planner *p, const int32_t *members, int32_t count, int64_
     const int32_t place = take_slot(p, shape[0]);
     for (int32_t lane = 0; lane < count; lane++) {
         p->sums[members[lane]].next = near + lane;
-        settle(p, &p->sums[members[lane]], place + lane);
+        settle(p, &p->sums[members[lane]], place + (shape[0] ? 2 * lane : lane));
     }
 
     const bool opens =
@@ -269,7 +272,7 @@ static void add_range(planner *p, bool loads, int kind)
     const int32_t start = from / lanes * lanes, count = (to - start + lanes - 1) / lanes * lanes;
     int32_t *table = sb_list_extend(plan->job, &plan->far, (size_t)count, sizeof *table);
     for (int32_t at = from; table && at < to; at++) {
-        table[at - start] = places[at] + (loads ? lanes : 0);
+        table[at - start] = places[at] + loads;
         add_readers(p, places[at], -1);
     }
 }
@@ -282,8 +285,8 @@ static void add_block(planner *p, int32_t block)
     set_goals(p, first + count);
     p->sum_count = p->term_count = 0;
     for (int32_t k = 0; k < count; k++)
-        add_cell(p, first + k,
-                 (ZERO_VECTORS + k / lanes * sb_record_size(plan->fem)) * lanes + k % lanes);
+        add_cell(p, first + k, (ZERO_VECTORS + k / lanes * sb_record_size(plan->fem)) * lanes,
+                 k % lanes);
     add_sums(p);
     for (int range = 0; range < 2 * plan->classes; range++)
         add_range(p, range >= plan->classes, range % plan->classes);

@@ -125,6 +125,26 @@ FUNCTION void gather_tuples(GLOBAL const scalar *values, GLOBAL const void *tabl
 #define prefetch(p) __builtin_prefetch(p)
 #define zero_bytes(p, count) __builtin_memset(p, 0, count)
 
+/* Two neighbours in memory, which one instruction loads or adds. */
+typedef scalar scalar_pair
+    __attribute__((vector_size(2 * sizeof(scalar)), aligned(sizeof(scalar)), may_alias));
+
+/* Fills two vectors with a pair for each lane. */
+FUNCTION void interleave(real a, real b, real *to)
+{
+#if SHUFFLES
+    const integer from = (lane_ids() >> 1) + (lane_ids() & 1) * LANES;
+    to[0] = shuffle(a, b, from);
+    to[1] = shuffle(a, b, from + LANES / 2);
+#else
+#define SB_LOW(k) ((k) % 2 ? LANE(b, (k) / 2) : LANE(a, (k) / 2))
+#define SB_HIGH(k) SB_LOW(k + LANES)
+    const real low = {SB_LANE_LIST(LANES, SB_LOW)}, high = {SB_LANE_LIST(LANES, SB_HIGH)};
+    to[0] = low;
+    to[1] = high;
+#endif
+}
+
 /* A store to an aligned address that does not read the line first. Other threads see it only after
  * end_streams. */
 FUNCTION void stream(scalar *to, real x)

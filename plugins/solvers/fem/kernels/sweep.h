@@ -3,16 +3,15 @@
  * Adding each cell's entries into K, as a serial loop does, cannot use vectors, because two lanes
  * may hit one entry. It also reads and writes K more than once. So the flow is turned round. A
  * thread takes its cells a block at a time, and goes through three stages that are all vectors:
- *   1. Each lane computes the record of one cell: its matrix, once for each pair of nodes, and
- * load.
+ *   1. Each lane computes one cell's record: its load, and its matrix once for each pair of nodes.
  *   2. Each lane gathers what the block gives to one entry of K, and adds what earlier blocks gave.
  *   3. The rows that are now complete are gathered in order, and streamed to memory.
  * Records and sums live in `values`, a workspace that stays in the cache. sweep.c has worked out
  * every address from the connectivity, as a compiler allocates registers, so nothing is searched.
  *
  * `values` starts with two vectors of zeros, for lanes with nothing to add, and the block's records
- * follow. A node's diagonal entry and its load come from the same cells, so they are twins: the
- * load is always one vector after the entry, and one index serves both. For each block, `steps` has
+ * follow. A node's diagonal entry and its load come from the same cells, so they are twins: they
+ * lie side by side, and one index and one load serve both. For each block, `steps` has
  *   the number of runs, and for each run of like sums {twins, carries, terms, vectors} and then the
  *   place of each vector of sums; and the range of K and the range of F to write, for each class of
  *   node (vertices, on edges, inside).
@@ -50,8 +49,8 @@ FUNCTION void write_record(const scalar *coordinates, real conductivity, const s
     const cell_shape shape = shape_of(x, conductivity);
     OVER_ROWS for (int i = 0; i < NODES; i++)
     {
-        *record++ = stiffness_entry(&shape, i, i);
-        *record++ = load_entry(&shape, f, i);
+        interleave(stiffness_entry(&shape, i, i), load_entry(&shape, f, i), record);
+        record += 2;
         OVER_ROWS for (int j = i + 1; j < NODES; j++) *record++ = stiffness_entry(&shape, i, j);
     }
 }
@@ -79,29 +78,41 @@ FUNCTION const u8 *next_far(sweep_tables *t, int format)
     return table;
 }
 
-FUNCTION void add_run(sweep_tables *t, int format, int twins, int carries, int terms, int vectors,
-                      scalar *values)
+FUNCTION const u16 *next_near(sweep_tables *t)
 {
-    for (int v = 0; v < vectors; v++) {
-        real entry = REAL(0), twin = REAL(0);
-        if (carries) {
-            const u8 *table = next_far(t, format);
-            entry = gather_by(values, table, format, 1);
-            if (twins)
-                twin = gather_by(values + LANES, table, format, 1);
-        }
-        prefetch((const u8 *)t->steps + READ_AHEAD / 4);
-        for (int term = 0; term < terms; term++, t->near += LANES) {
-            prefetch((const u8 *)t->near + READ_AHEAD);
-            entry += gather_by(values, t->near, INDEX_U16, 1);
-            if (twins)
-                twin += gather_by(values + LANES, t->near, INDEX_U16, 1);
-        }
-        scalar *to = values + *t->steps++;
-        store_all(to, entry);
-        if (twins)
-            store_all(to + LANES, twin);
+    const u16 *table = t->near;
+    t->near += LANES;
+    prefetch((const u8 *)table + READ_AHEAD);
+    return table;
+}
+
+FUNCTION scalar *next_place(sweep_tables *t, scalar *values)
+{
+    prefetch((const u8 *)t->steps + READ_AHEAD / 4);
+    return values + *t->steps++;
+}
+
+FUNCTION void add_entries(sweep_tables *t, int format, int carries, int terms, scalar *values)
+{
+    real sum = carries ? gather_by(values, next_far(t, format), format, 1) : REAL(0);
+    for (int term = 0; term < terms; term++)
+        sum += gather_by(values, next_near(t), INDEX_U16, 1);
+    store_all(next_place(t, values), sum);
+}
+
+FUNCTION void add_twins(sweep_tables *t, int format, int carries, int terms, scalar *values)
+{
+    scalar_pair sums[LANES];
+    /* Read as a table, the zeros that `values` starts with point to themselves. */
+    const u8 *far = carries ? next_far(t, format) : (const u8 *)values;
+    UNROLL for (int k = 0; k < LANES; k++) sums[k] =
+        *(const scalar_pair *)(values + table_index(far, format, k));
+    for (int term = 0; term < terms; term++) {
+        const u16 *near = next_near(t);
+        UNROLL for (int k = 0; k < LANES; k++) sums[k] += *(const scalar_pair *)(values + near[k]);
     }
+    scalar_pair *to = (scalar_pair *)next_place(t, values);
+    UNROLL for (int k = 0; k < LANES; k++) to[k] = sums[k];
 }
 
 /* Only the ends of a thread's range share a vector with another's. */
@@ -109,11 +120,12 @@ FUNCTION void write_range(sweep_tables *t, int format, const scalar *values, sca
 {
     const i64 from = *t->steps++, to = *t->steps++;
     for (i64 at = from / LANES * LANES; at < to; at += LANES) {
-        const real x = gather_by(values, next_far(t, format), format, 1);
-        if (at >= from && at + LANES <= to)
-            stream(out + at, x);
-        else
-            store(out + at, x, first_lanes(to - at) & mask_not(first_lanes(from - at)));
+        if (at >= from)
+            for (; at + LANES <= to; at += LANES)
+                stream(out + at, gather_by(values, next_far(t, format), format, 1));
+        if (at < to)
+            store(out + at, gather_by(values, next_far(t, format), format, 1),
+                  first_lanes(to - at) & mask_not(first_lanes(from - at)));
     }
 }
 
@@ -121,12 +133,15 @@ FUNCTION void finish_block(sweep_tables *t, int format, scalar *values, scalar *
                            scalar *loads)
 {
     for (int runs = *t->steps++; runs > 0; runs--) {
-        const i32 *run = t->steps;
+        const int twins = t->steps[0], carries = t->steps[1], terms = t->steps[2];
+        const int vectors = t->steps[3];
         t->steps += 4;
-        if (run[0])
-            add_run(t, format, 1, run[1], run[2], run[3], values);
+        if (twins)
+            for (int v = 0; v < vectors; v++)
+                add_twins(t, format, carries, terms, values);
         else
-            add_run(t, format, 0, run[1], run[2], run[3], values);
+            for (int v = 0; v < vectors; v++)
+                add_entries(t, format, carries, terms, values);
     }
     NO_UNROLL for (int range = 0; range < 2 * CLASSES; range++)
         write_range(t, format, values, range < CLASSES ? stiffness : loads);
