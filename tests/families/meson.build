@@ -11,8 +11,9 @@ quick_tests += ['families/interval-factors', 'families/interval-screen']
 quick_tests += ['families/ode-bounds', 'families/ode-records', 'families/ode-verify']
 slow_tests += ['families/ode-hazards', 'families/ode-methods', 'families/ode-solve',
                'families/ode-steppers']
-quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files']
-slow_tests += ['families/nonlinear-methods']
+quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files',
+  'families/nonlinear-verify']
+slow_tests += ['families/nonlinear-methods', 'families/nonlinear-units']
 
 plugins += shared_module('fem-faulty', 'fem-faulty.c', name_prefix: '', dependencies: peer_support,
   link_with: static_library('sound_serial', '../../reference/serial/serial.c', pic: true,

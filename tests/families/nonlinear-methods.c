@@ -191,10 +191,16 @@ static void auto_passes_on_only_the_unsolved(void **state)
 {
     const char *backend = *state;
     need_backend(backend);
-    const char *folder = run_folder(0, "boggs --backend %s --size 1031 " QUICKLY, backend);
+    /* Where a is 0 the Jacobian is singular everywhere, which Levenberg-Marquardt does not mind. */
+    const char *path = scratch_file(
+        "mixed.lua",
+        "return nonlinear { start = { 3, 3 }, parameters = { a = choice { 0, 1 } }, residual = "
+        "function(x, p) return { x[1] + x[2] - 2, 2 * (x[1] + x[2] - 2) + p.a * (x[2] - 1) } end "
+        "}");
+    const char *folder = run_folder(0, "%s --backend %s --size 1031 " QUICKLY, path, backend);
     assert_int_equal(count_passes(folder_text(folder, "results.csv"), NULL), 1);
-    assert_in_range((int)folder_metric(folder, "boggs", "stage_2_items"), 100, 700);
-    assert_near(folder_metric(folder, "boggs", "stage_3_items"), 0, 0);
+    assert_in_range((int)folder_metric(folder, "mixed", "stage_2_items"), 450, 580);
+    assert_near(folder_metric(folder, "mixed", "stage_3_items"), 0, 0);
 }
 
 static void an_answer_does_not_depend_on_its_neighbours(void **state)
@@ -202,12 +208,12 @@ static void an_answer_does_not_depend_on_its_neighbours(void **state)
     (void)state;
     need_backend("openmp");
     g_autoptr(GString) rows = g_string_new("x1,x2\n");
-    for (int i = 0; i < 21; i++)
-        g_string_append_printf(rows, "%d,%d\n", i % 3 ? i - 9 : 1, i % 3 ? 7 - i : 0);
+    for (int i = 0; i < 210; i++)
+        g_string_append_printf(rows, "%d,%d\n", i % 3 ? i % 21 - 9 : 1, i % 3 ? 7 - i % 20 : 0);
     const ran *alone = shell("solvebench solve boggs");
     const ran *mixed =
         shell("solvebench solve boggs --inputs %s", scratch_file("rows.csv", rows->str));
-    for (size_t row = 0; row < 21; row += 3) {
+    for (size_t row = 0; row < 210; row += 3) {
         assert_string_equal(csv_cell(mixed->out, row, "x1"), csv_cell(alone->out, 0, "x1"));
         assert_string_equal(csv_cell(mixed->out, row, "iterations"),
                             csv_cell(alone->out, 0, "iterations"));
@@ -251,7 +257,7 @@ static void the_first_stage_stays_in_a_gpu_s_registers(void **state)
                          backend, strcmp(backend, "cuda") == 0 ? "sm_90" : "gfx90a");
     assert_exit(r, 0);
     assert_true(g_regex_match_simple(
-        "bounded_newton: \\d+ registers, 0 bytes spilled, 0 bytes local", r->out, 0, 0));
+        "restarted_newton: \\d+ registers, 0 bytes spilled, 0 bytes local", r->out, 0, 0));
 }
 
 #define ON(test, backend)                                                                          \

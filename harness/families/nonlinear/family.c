@@ -2,6 +2,7 @@
 #include "families/nonlinear/nonlinear.h"
 
 #include "base/random.h"
+#include "families/nonlinear/magnitude.h"
 #include "model/derive.h"
 #include "model/script.h"
 
@@ -13,12 +14,12 @@ enum { DEFAULT_ITERATIONS = 1000, MOST_ITERATIONS = 10000000, UNIT_STARTS = 1024
 
 static sb_status read_options(sb_nonlinear *system, sb_options *options, sb_error *err)
 {
-    static const char *const starts[] = {"near", "unit", NULL};
-    int choice = 0;
+    static const char *const starts[] = {"near", "relative", "unit", NULL};
+    int choice = SB_STARTS_NEAR;
     system->scale = 1;
     system->max_iterations = DEFAULT_ITERATIONS;
     SB_TRY(sb_options_choice(options, "starts", starts, &choice, err));
-    system->unit_starts = choice == 1;
+    system->starts = (sb_starts)choice;
     SB_TRY(sb_options_real(options, "scale", -DBL_MAX, DBL_MAX, &system->scale, err));
     SB_TRY(sb_options_real(options, "tolerance", 1e-300, 1e30, &system->tolerance, err));
     return sb_options_integer(options, "max_iterations", 0, MOST_ITERATIONS,
@@ -51,7 +52,7 @@ static sb_status differentiate(sb_nonlinear *system, sb_error *err)
     system->residual = sb_graph_fold(system->exact);
     system->jacobian = sb_graph_fold(jacobian);
     system->curvature = sb_graph_fold(curvature);
-    return SB_OK;
+    return sb_graph_magnitude(system->residual, &system->magnitude, err);
 }
 
 static sb_status trace_residual(sb_nonlinear *system, sb_error *err)
@@ -97,6 +98,7 @@ static void close_problem(void *state)
     sb_graph_free(system->residual);
     sb_graph_free(system->jacobian);
     sb_graph_free(system->curvature);
+    sb_graph_free(system->magnitude);
     g_free(system);
 }
 
@@ -111,7 +113,7 @@ static sb_status open_problem(const sb_source *source, sb_problem *problem, sb_e
         return status;
     }
     problem->state = system;
-    problem->solve_size = system->unit_starts ? UNIT_STARTS : 0;
+    problem->solve_size = system->starts == SB_STARTS_UNIT ? UNIT_STARTS : 0;
     return SB_OK;
 }
 
@@ -139,10 +141,11 @@ static void scatter_start(const sb_nonlinear *system, uint64_t seed, uint64_t it
 {
     for (uint32_t k = 0; k < system->unknowns; k++) {
         const double unit = sb_random_unit(seed, k, item);
-        if (system->unit_starts)
+        const double size = system->starts == SB_STARTS_NEAR ? fmax(fabs(x[k]), 1) : fabs(x[k]);
+        if (system->starts == SB_STARTS_UNIT)
             x[k] = unit;
         else if (item > 0)
-            x[k] += 0.1 * fmax(fabs(x[k]), 1) * (2 * unit - 1);
+            x[k] += 0.1 * size * (2 * unit - 1);
     }
 }
 
@@ -199,37 +202,69 @@ static sb_status build_workload(const sb_problem *problem, const sb_request *req
     const sb_type type = request->precision;
     const uint64_t size = request->size;
     const double usual_tolerance = type == SB_F64 ? 1e-10 : 1e-4;
-    workload->state = problem->state;
+    sb_nonlinear_batch *batch = workload->state = g_new0(sb_nonlinear_batch, 1);
+    workload->free_state = g_free;
+    batch->system = system;
     sb_workload_graph(workload, "residual", system->residual);
     sb_workload_graph(workload, "jacobian", system->jacobian);
     sb_workload_graph(workload, "curvature", system->curvature);
     sb_workload_setting(workload, "tolerance",
                         system->tolerance > 0 ? system->tolerance : usual_tolerance);
+    if (system->tolerance == 0) {
+        sb_workload_graph(workload, "magnitude", system->magnitude);
+        sb_workload_setting(workload, "relative_tolerance", type == SB_F64 ? 1e-13 : 2e-6);
+    }
     sb_workload_setting(workload, "max_iterations", (double)system->max_iterations);
     sb_workload_output(workload, "x", type, system->unknowns, size);
     sb_workload_output(workload, "status", SB_I32, 1, size);
     sb_workload_output(workload, "iterations", SB_I32, 1, size);
 
-    const sb_array *starts =
-        sb_workload_input(workload, "start", type, system->unknowns, size, err);
-    if (!starts)
+    batch->starts = sb_workload_input(workload, "start", type, system->unknowns, size, err);
+    if (!batch->starts)
         return SB_ERR_MEMORY;
-    const sb_array *parameters =
+    batch->parameters =
         sb_workload_input(workload, "parameters", type, system->parameter_count, size, err);
-    if (!parameters)
+    if (!batch->parameters)
         return SB_ERR_MEMORY;
-    return fill_items(system, request, starts, parameters, err);
+    return fill_items(system, request, batch->starts, batch->parameters, err);
 }
+
+/* Flipping bits of the significand can be undone exactly. The lowest is worth 1 to 2 per cent. */
+static void flip_bits(const sb_array *array, uint32_t pattern)
+{
+    for (size_t at = 0; at < array->rows * array->cols; at++) {
+        if (array->type == SB_F64 && isnormal(((const double *)array->data)[at]))
+            ((uint64_t *)array->data)[at] ^= (uint64_t)pattern << (DBL_MANT_DIG - 7);
+        if (array->type == SB_F32 && isnormal(((const float *)array->data)[at]))
+            ((uint32_t *)array->data)[at] ^= pattern << (FLT_MANT_DIG - 7);
+    }
+}
+
+static uint32_t pattern_of(unsigned round)
+{
+    return round ? 1 + (round - 1) % 7 : 0;
+}
+
+static sb_status vary_workload(sb_workload *workload, unsigned round, G_GNUC_UNUSED sb_error *err)
+{
+    sb_nonlinear_batch *batch = workload->state;
+    flip_bits(batch->starts, pattern_of(batch->round) ^ pattern_of(round));
+    flip_bits(batch->parameters, pattern_of(batch->round) ^ pattern_of(round));
+    batch->round = round;
+    return SB_OK;
+}
+
+/* A fixed height keeps x2 away from 0, where a small residual would say little of its digits. */
+#define CIRCLE "circle-and-line", .options = "height=0.25"
 
 /* 7 and 1031 are multiples of no vector's or group's width. A twist spoils 52 items of 259. */
 static const sb_trial trials[] = {
-    {"empty batch", "circle-and-line", .size = 0, .least_solved = 1},
-    {"one item", "circle-and-line", .size = 1, .least_solved = 1},
-    {"part of a vector", "circle-and-line", .size = 7, .least_solved = 1},
-    {"part of a group", "circle-and-line", .size = 1031, .least_solved = 1},
-    {"NaN inputs", "circle-and-line", .size = 259, .twist = "nan", .least_solved = 0.799},
-    {"items with no root", "circle-and-line", .size = 259, .twist = "rootless",
-     .least_solved = 0.799},
+    {"empty batch", CIRCLE, .size = 0, .least_solved = 1},
+    {"one item", CIRCLE, .size = 1, .least_solved = 1},
+    {"part of a vector", CIRCLE, .size = 7, .least_solved = 1},
+    {"part of a group", CIRCLE, .size = 1031, .least_solved = 1},
+    {"NaN inputs", CIRCLE, .size = 259, .twist = "nan", .least_solved = 0.799},
+    {"items with no root", CIRCLE, .size = 259, .twist = "rootless", .least_solved = 0.799},
     {"ten unknowns", "chandrasekhar", .size = 67, .least_solved = 1},
     {0},
 };
@@ -244,5 +279,6 @@ const sb_family sb_nonlinear_family = {
     .bytes = workload_bytes,
     .build = build_workload,
     .verify = sb_nonlinear_verify,
+    .vary = vary_workload,
     .print = sb_nonlinear_print,
 };

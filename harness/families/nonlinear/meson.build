@@ -1,1 +1,2 @@
-harness_sources += files('family.c', 'verify.c')
+harness_sources += files('family.c', 'judge.c', 'lu.c', 'magnitude.c', 'point.c', 'root.c',
+  'verify.c')

@@ -7,7 +7,9 @@
 
 enum { SB_NONLINEAR_MAX_UNKNOWNS = 256 };
 
-/* A problem's state, which its workloads borrow as theirs. */
+typedef enum sb_starts { SB_STARTS_NEAR, SB_STARTS_RELATIVE, SB_STARTS_UNIT } sb_starts;
+
+/* A problem's state. */
 typedef struct sb_nonlinear {
     sb_script *script;
     sb_inputs *inputs;
@@ -15,13 +17,20 @@ typedef struct sb_nonlinear {
     char **names;    /* x1, x2, ... */
     GArray *start;   /* At the nominal parameters. */
     sb_graph *exact; /* The residual as it was traced, with exact constants. */
-    sb_graph *residual, *jacobian, *curvature;
-    double tolerance; /* 0 for the precision's default. */
+    sb_graph *residual, *jacobian, *curvature, *magnitude;
+    double tolerance; /* 0 unless the user gave one. */
     int64_t max_iterations;
     double scale;
-    bool unit_starts;
+    sb_starts starts;
     sb_prover *prover; /* With -P prove=1. */
 } sb_nonlinear;
+
+/* A workload's state. */
+typedef struct sb_nonlinear_batch {
+    const sb_nonlinear *system;
+    const sb_array *starts, *parameters;
+    unsigned round; /* Of the last call to `vary`. */
+} sb_nonlinear_batch;
 
 extern const sb_family sb_nonlinear_family;
 

@@ -4,7 +4,7 @@
 
 /* Any other value makes the answer wrong. */
 typedef enum sb_nonlinear_status {
-    SB_NONLINEAR_SOLVED = 0,         /* max|f(x)| is at most the setting "tolerance". */
+    SB_NONLINEAR_SOLVED = 0,         /* x meets the setting "tolerance" or "relative_tolerance". */
     SB_NONLINEAR_MAX_ITERATIONS = 1, /* The setting "max_iterations" ran out. */
     SB_NONLINEAR_SINGULAR = 2,       /* The Jacobian, or its estimate, gave no finite step. */
     SB_NONLINEAR_NOT_FINITE = 3,     /* The residual is infinite or NaN. */

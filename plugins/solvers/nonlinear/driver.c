@@ -6,44 +6,47 @@
 
 #include <solvebench/nonlinear.h>
 
-enum { MOST_STAGES = 5, LARGEST_ELIMINATION = 2500, MOST_COMPILED_OUTPUTS = 33 * 32 };
+enum { MOST_STAGES = 3, LARGEST_ELIMINATION = 2500, MOST_COMPILED_OUTPUTS = 33 * 32 };
 
-/* A work item's arrays are private. A GPU allows a thread 512 KiB of those, and on the host's
- * processor a whole vector or work-group shares one thread's stack. */
-#define GPU_PRIVATE_BYTES ((size_t)500 << 10)
+/* Lanes idle at the end of a span, and threads at the end of their last one. */
+enum { LONGEST_SPAN = 128, SPANS_A_THREAD = 4 };
+
+/* A work item's arrays are private, and on the host's processor a whole vector or work-group shares
+ * one thread's stack. */
 #define HOST_STACK_BYTES ((size_t)1 << 20)
 
-/* What a stage needs besides the residual. */
-enum { JACOBIAN = 1, ELIMINATION = 2, CURVATURE = 4 };
+/* What a stage needs besides the residual. The last two are matrices of its own. */
+enum { JACOBIAN = 1, ELIMINATION = 2, CURVATURE = 4, NORMAL_MATRIX = 8, DENSE_MATRIX = 16 };
 
 typedef struct stage {
     const char *function, *file;
+    const char *wrapper; /* The macro that makes a stage of the function. NULL if the file has the
+                          * kernel itself, which then refills its lanes. */
     unsigned needs;
-    unsigned matrices, vectors; /* About how many of each it holds. */
-    int32_t patience;           /* If not 0, a limit on iterations below the case's. */
+    unsigned vectors; /* About how many it holds. */
+    int32_t patience; /* If not 0, a limit on iterations below the case's. */
 } stage;
 
-#define NEWTON(function) function, "newton", JACOBIAN | ELIMINATION, 1, 8
-#define TRUST_REGION "trust_region", "trust-region", JACOBIAN, 1, 12
-#define DFSANE "dfsane", "secant", 0, 0, 8
-#define LEVENBERG_MARQUARDT "levenberg_marquardt", "levenberg-marquardt", JACOBIAN, 2, 12
+#define PLAIN "PLAIN_METHOD"
+#define SCALED "SCALED_METHOD"
+#define NEWTON(function, wrapper) function, "newton", wrapper, JACOBIAN | ELIMINATION, 8
+#define LEVENBERG_MARQUARDT(wrapper)                                                               \
+    "levenberg_marquardt", "levenberg-marquardt", wrapper, JACOBIAN | NORMAL_MATRIX, 10
 
 /* A row for each of `methods`. */
 static const stage plans[][MOST_STAGES] = {
-    {{NEWTON("bounded_newton"), 100},
-     {LEVENBERG_MARQUARDT, 0},
-     {DFSANE, 200},
-     {NEWTON("pivoted_newton"), 0},
-     {TRUST_REGION, 0}},
-    {{NEWTON("newton"), 0}},
-    {{NEWTON("newton_backtracking"), 0}},
-    {{TRUST_REGION, 0}},
-    {{LEVENBERG_MARQUARDT, 0}},
-    {{"broyden", "secant", 0, 1, 8, 0}},
-    {{"limited_broyden", "secant", 0, 0, 60, 0}},
-    {{"klement", "secant", 0, 0, 5, 0}},
-    {{DFSANE, 0}},
-    {{"halley", "halley", JACOBIAN | CURVATURE, 1, 8, 0}},
+    {{"restarted_newton", "restarted-newton", NULL, JACOBIAN | ELIMINATION, 8, 0},
+     {LEVENBERG_MARQUARDT(SCALED), 250},
+     {NEWTON("pivoted_newton", SCALED), 250}},
+    {{NEWTON("newton", PLAIN), 0}},
+    {{NEWTON("newton_backtracking", PLAIN), 0}},
+    {{"trust_region", "trust-region", PLAIN, JACOBIAN, 10, 0}},
+    {{LEVENBERG_MARQUARDT(PLAIN), 0}},
+    {{"broyden", "secant", PLAIN, DENSE_MATRIX, 6, 0}},
+    {{"limited_broyden", "secant", PLAIN, 0, 60, 0}},
+    {{"klement", "secant", PLAIN, 0, 4, 0}},
+    {{"dfsane", "secant", PLAIN, 0, 6, 0}},
+    {{"halley", "halley", PLAIN, JACOBIAN | CURVATURE, 6, 0}},
 };
 
 #define METHOD(default_on, title, text)                                                            \
@@ -72,8 +75,10 @@ typedef struct state {
     const stage *stages;
     int32_t stage_count;
     uint32_t unknowns;
-    unsigned group;
-    size_t slots; /* The most that an interpreted graph needs. */
+    size_t lower, upper; /* The Jacobian's band. */
+    unsigned group;      /* 0 leaves it to the device. */
+    int32_t span;        /* The vectors that a work item of the first stage takes. */
+    size_t slots;        /* The most that an interpreted graph needs. */
     sb_buffer *start, *parameters, *x, *status, *iterations, *queues, *queued;
 } state;
 
@@ -91,19 +96,41 @@ static void write_graph(sb_job *job, const char *name, const sb_graph *graph)
     s->slots = MAX(s->slots, tape->slot_count);
 }
 
-static void write_jacobian(sb_job *job, const sb_graph *jacobian, uint32_t n)
+/* The storage of kernels/lu.h. */
+static size_t band_stride(size_t n, size_t lower, size_t upper)
 {
-    int64_t lower = 0, upper = 0;
-    for (int64_t row = 0; row < n; row++)
-        for (int64_t column = 0; column < n; column++)
-            if (jacobian->outputs[n + row * n + column] != SB_ZERO_NODE) {
-                lower = MAX(lower, row - column);
-                upper = MAX(upper, column - row);
+    return MIN(n, 2 * lower + upper);
+}
+
+static size_t band_entries(size_t n, size_t lower, size_t upper)
+{
+    return (n - 1) * band_stride(n, lower, upper) + n;
+}
+
+static void write_jacobian(sb_job *job, const sb_graph *jacobian)
+{
+    state *s = job->state;
+    const size_t n = s->unknowns;
+    const uint32_t *entries = jacobian->outputs + n;
+    for (size_t row = 0; row < n; row++)
+        for (size_t column = 0; column < n; column++)
+            if (entries[row * n + column] != SB_ZERO_NODE) {
+                s->lower = MAX(s->lower, row - MIN(row, column));
+                s->upper = MAX(s->upper, column - MIN(row, column));
             }
-    sb_job_define(job, "LOWER", lower);
-    sb_job_define(job, "UPPER", upper);
-    write_graph(job, "jacobian", jacobian);
-    sb_job_include(job, "nonlinear/lu.h");
+
+    sb_graph banded = *jacobian;
+    banded.output_count = (uint32_t)(n + band_entries(n, s->lower, s->upper));
+    g_autofree uint32_t *outputs = g_new(uint32_t, banded.output_count);
+    for (size_t at = 0; at < banded.output_count; at++)
+        outputs[at] = at < n ? jacobian->outputs[at] : SB_ZERO_NODE;
+    for (size_t at = 0; at < n * n; at++)
+        if (entries[at] != SB_ZERO_NODE)
+            outputs[n + at / n * band_stride(n, s->lower, s->upper) + at % n] = entries[at];
+    banded.outputs = outputs;
+    sb_job_define(job, "LOWER", (int64_t)s->lower);
+    sb_job_define(job, "UPPER", (int64_t)s->upper);
+    write_graph(job, "jacobian", &banded);
 }
 
 static void write_elimination(sb_job *job, const sb_graph *jacobian, uint32_t n)
@@ -131,42 +158,69 @@ static void write_stages(sb_job *job)
     const state *s = job->state;
     sb_job_define(job, "STAGES", s->stage_count);
     sb_job_include(job, "nonlinear/batch.h");
-    for (int32_t i = 0; i < s->stage_count; i++) {
-        bool included = false;
-        for (int32_t before = 0; before < i; before++)
-            included = included || strcmp(s->stages[before].file, s->stages[i].file) == 0;
-        g_autofree char *file = g_strdup_printf("nonlinear/%s.h", s->stages[i].file);
-        if (!included)
-            sb_job_include(job, file);
-        g_string_append_printf(job->source, "%s_STAGE(%s)\n", i == 0 ? "FIRST" : "LATER",
-                               s->stages[i].function);
+    for (const stage *now = s->stages; now < s->stages + s->stage_count; now++) {
+        g_autofree char *file = g_strdup_printf("nonlinear/%s.h", now->file);
+        sb_job_include(job, file);
+        if (g_strcmp0(now->wrapper, SCALED) == 0)
+            sb_job_include(job, "nonlinear/units.h");
+        if (now->wrapper)
+            g_string_append_printf(job->source, "%s(%s)\n%s_STAGE(%s)\n", now->wrapper,
+                                   now->function, now == s->stages ? "FIRST" : "LATER",
+                                   now->function);
     }
+}
+
+/* The search, the copies of it that the test of a root takes, and room for spills. */
+enum { SHARED_VECTORS = 14, SHARED_POINTS = 6 };
+
+static size_t stage_reals(const state *s, const stage *now)
+{
+    const size_t n = s->unknowns, normal_band = MIN(n - 1, s->lower + s->upper);
+    const size_t jacobian = now->needs & JACOBIAN ? band_entries(n, s->lower, s->upper) : 0;
+    /* choose_units has a Jacobian of its own. */
+    size_t reals = (now->vectors + SHARED_VECTORS) * n + (s->stage_count > 1 ? 2 : 1) * jacobian;
+    if (now->needs & NORMAL_MATRIX)
+        reals += band_entries(n, normal_band, normal_band);
+    return now->needs & DENSE_MATRIX ? reals + n * n : reals;
 }
 
 /* Narrows the vectors or the work-groups until their private arrays fit. */
 static void fit_private_memory(sb_job *job, uint32_t inputs)
 {
     state *s = job->state;
-    const size_t n = s->unknowns;
     size_t reals = 0;
     for (int32_t i = 0; i < s->stage_count; i++)
-        reals = MAX(reals, (s->stages[i].matrices * n + s->stages[i].vectors) * n);
+        reals = MAX(reals, stage_reals(s, &s->stages[i]));
     const size_t bytes =
-        (reals + s->slots + 3 * (size_t)inputs) * sb_type_bytes(job->spec->precision);
+        (reals + s->slots + SHARED_POINTS * (size_t)inputs) * sb_type_bytes(job->spec->precision);
 
-    s->group = job->traits->group;
     if (job->traits->kind == SB_KIND_CPU) {
         while (job->lanes > 1 && job->lanes * bytes > HOST_STACK_BYTES)
             job->lanes /= 2;
     } else if (job->traits->host_processor) {
+        s->group = job->traits->group;
         while (s->group > 1 && s->group * bytes > HOST_STACK_BYTES)
             s->group /= 2;
     }
-    const size_t most = job->traits->host_processor ? 4 * HOST_STACK_BYTES : GPU_PRIVATE_BYTES;
+    const size_t most =
+        job->traits->host_processor ? 4 * HOST_STACK_BYTES : job->traits->private_bytes;
     if (bytes > most)
         sb_job_fail(job, SB_ERR_UNSUPPORTED,
-                    "%s needs %zu KiB for each system of %zu unknowns, and this device has %zu",
-                    job->spec->method, bytes >> 10, n, most >> 10);
+                    "%s needs %zu KiB of private memory for each system of %u unknowns, and a "
+                    "thread of this device has %zu",
+                    job->spec->method, bytes >> 10, s->unknowns, most >> 10);
+}
+
+static void write_stopping_rule(sb_job *job)
+{
+    const state *s = job->state;
+    const double relative_tolerance = sb_case_setting(job->spec, "relative_tolerance", 0);
+    sb_job_define(job, "RELATIVE", relative_tolerance > 0);
+    sb_job_define(job, "SCALED", relative_tolerance > 0 && s->stage_count > 1);
+    if (relative_tolerance > 0) {
+        sb_job_define_scalar(job, "RELATIVE_TOLERANCE", relative_tolerance);
+        write_graph(job, "magnitude", sb_case_graph(job->spec, "magnitude"));
+    }
 }
 
 static void write_source(sb_job *job)
@@ -190,13 +244,13 @@ static void write_source(sb_job *job)
     sb_job_define(job, "NOT_FINITE", SB_NONLINEAR_NOT_FINITE);
     sb_job_define(job, "STALLED", SB_NONLINEAR_STALLED);
     write_graph(job, "residual_graph", residual);
-    sb_job_include(job, "nonlinear/search.h");
     if (needs & JACOBIAN)
-        write_jacobian(job, jacobian, s->unknowns);
+        write_jacobian(job, jacobian);
     if (needs & ELIMINATION)
         write_elimination(job, jacobian, s->unknowns);
     if (needs & CURVATURE)
         write_graph(job, "curvature", sb_case_graph(job->spec, "curvature"));
+    write_stopping_rule(job);
     write_stages(job);
     fit_private_memory(job, residual->input_count);
 }
@@ -215,7 +269,13 @@ static void prepare(sb_job *job)
         s->queues = sb_job_scratch(job, 2 * job->spec->size * sizeof(int32_t));
         s->queued = sb_job_scratch(job, MOST_STAGES * sizeof(uint32_t));
     }
-    sb_job_metric(job, "lock_step_items", job->lanes * job->traits->warp);
+    s->span = 1;
+    if (!s->stages[0].wrapper && job->lanes > 1) {
+        const uint64_t vectors = sb_job_work_items(job, job->spec->size);
+        s->span = (int32_t)CLAMP(vectors / (SPANS_A_THREAD * job->threads), 1, LONGEST_SPAN);
+    }
+    if (s->span == 1)
+        sb_job_metric(job, "lock_step_items", job->lanes * job->traits->warp);
 }
 
 /* A GPU gets every stage at once, and each finds the length of its queue there. On the host's
@@ -227,7 +287,9 @@ static uint64_t stage_work_items(sb_job *job, int32_t index)
     if (index > 0 && job->traits->host_processor)
         sb_job_read(job, s->queued, (size_t)(index - 1) * sizeof items, sizeof items, &items);
     const uint64_t all = sb_job_work_items(job, items);
-    return index == 0 || job->traits->kind == SB_KIND_CPU ? all : MIN(all, sb_job_resident(job));
+    if (index == 0)
+        return (all + (uint64_t)s->span - 1) / (uint64_t)s->span;
+    return job->traits->kind == SB_KIND_CPU ? all : MIN(all, sb_job_resident(job));
 }
 
 static void run(sb_job *job)
@@ -249,7 +311,7 @@ static void run(sb_job *job)
                   sb_arg_i32(now->patience ? MIN(now->patience, limit) : limit),
                   sb_arg_buffer(s->start), sb_arg_buffer(s->parameters), sb_arg_buffer(s->x),
                   sb_arg_buffer(s->status), sb_arg_buffer(s->iterations), sb_arg_buffer(s->queues),
-                  sb_arg_buffer(s->queued), sb_arg_i32(i));
+                  sb_arg_buffer(s->queued), sb_arg_i32(i), sb_arg_i32(s->span));
     }
 }
 

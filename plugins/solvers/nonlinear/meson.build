@@ -1,5 +1,6 @@
 driver_sources += files('driver.c', 'eliminate.c')
-foreach name : ['batch', 'halley', 'levenberg-marquardt', 'lu', 'newton', 'search', 'secant',
-                'trust-region']
+foreach name : ['batch', 'equations', 'halley', 'jacobian',
+                'levenberg-marquardt', 'lu', 'newton', 'restarted-newton', 'roots', 'search', 'secant', 'trust-region',
+                'units']
   kernel_files += files('kernels' / name + '.h')
 endforeach

@@ -1,39 +1,47 @@
-/* Levenberg-Marquardt with geodesic acceleration and bold acceptance (Transtrum and Sethna, 2012).
- */
+/* Levenberg-Marquardt with geodesic acceleration and bold acceptance (Transtrum and Sethna, 2012),
+ * for square systems. It solves the normal equations, which keep the Jacobian's band. */
+#include "jacobian.h"
 
-#define NORMAL_BAND AT_MOST(N - 1, LOWER + UPPER)
+enum {
+    NORMAL_BAND = AT_MOST(N - 1, LOWER + UPPER),
+    NORMAL_STRIDE = BAND_STRIDE(NORMAL_BAND, NORMAL_BAND),
+    NORMAL_ENTRIES = BAND_ENTRIES(NORMAL_BAND, NORMAL_BAND)
+};
+
 #define PROBE_LENGTH LIT(0.1)
 
 /* Raises `scales` to the diagonal of J' J, and forms J' J + damping * diag(scales). */
 OUTLINED void form_normal(const real *j, real damping, real *scales, real *normal)
 {
+    for (int at = 0; at < NORMAL_ENTRIES && NORMAL_BAND < N - 1; at++)
+        normal[at] = REAL(0);
     for (int a = 0; a < N; a++) {
-        for (int b = 0; b <= a; b++) {
+        for (int b = AT_LEAST(0, a - NORMAL_BAND); b <= a; b++) {
             real sum = REAL(0);
             for (int i = AT_LEAST(0, a - UPPER); i < AT_MOST(N, b + LOWER + 1); i++)
-                sum += j[i * N + a] * j[i * N + b];
-            normal[a * N + b] = normal[b * N + a] = sum;
+                sum += j[i * STRIDE + a] * j[i * STRIDE + b];
+            normal[a * NORMAL_STRIDE + b] = normal[b * NORMAL_STRIDE + a] = sum;
         }
-        scales[a] = r_max(normal[a * N + a], scales[a]);
-        normal[a * N + a] += damping * scales[a];
+        scales[a] = r_max(normal[a * NORMAL_STRIDE + a], scales[a]);
+        normal[a * NORMAL_STRIDE + a] += damping * scales[a];
     }
 }
 
 /* `velocity` and `acceleration` hold the negatives of the paper's v and a. */
 FUNCTION void levenberg_marquardt(TAPE tape, search *s)
 {
-    real f[N + N * N], normal[N * N], scales[N], velocity[N], accepted_velocity[N];
-    real acceleration[N], bend[N], move[N], trial[INPUTS], trial_f[N];
+    real f[F_AND_J], normal[NORMAL_ENTRIES], scales[N], velocity[N], accepted_velocity[N];
+    real acceleration[N], bend[N], move[N], trial[POINT], trial_f[N];
     const real *j = f + N;
     integer pivots[N];
     real damping = REAL(1);
-    EACH (k)
+    EACH_UNKNOWN (k)
         scales[k] = REAL(1e-8);
-    EACH (k)
+    EACH_UNKNOWN (k)
         accepted_velocity[k] = REAL(0);
     for (i32 done = 0;; done++) {
         linearise(tape, s->x, f);
-        if (!goes_on(s, f, done))
+        if (!goes_on(tape, s, f, done))
             break;
         form_normal(j, damping, scales, normal);
         lu_factor(normal, pivots, NORMAL_BAND, NORMAL_BAND);
@@ -42,7 +50,7 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
 
         probe(tape, s, splat(-PROBE_LENGTH), velocity, trial, trial_f);
         multiply(j, velocity, bend);
-        EACH (k)
+        EACH_UNKNOWN (k)
             bend[k] = 2 / PROBE_LENGTH * ((trial_f[k] - f[k]) * (1 / PROBE_LENGTH) + bend[k]);
         multiply_transposed(j, bend, acceleration);
         lu_solve(normal, pivots, NORMAL_BAND, NORMAL_BAND, acceleration);
@@ -50,7 +58,7 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
         /* So short a step has no curvature to correct, and the difference above is all rounding. */
         const real vv = inner(velocity, velocity);
         const mask straight = le(vv, LIT(1e4) * EPSILON * EPSILON * LIT(1e4) * inner(s->x, s->x));
-        EACH (k)
+        EACH_UNKNOWN (k)
             move[k] = velocity[k] + where(straight, REAL(0), LIT(0.5) * acceleration[k]);
         const mask gentle =
             straight | le(LIT(4) * inner(acceleration, acceleration), LIT(0.75 * 0.75) * vv);
@@ -64,7 +72,7 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
         const mask accepted =
             s->busy & gentle & le(boldness * inner(trial_f, trial_f), inner(f, f));
         mask moved = mask_if(0);
-        EACH (k)
+        EACH_UNKNOWN (k)
             moved = moved | ne(trial[k], s->x[k]);
         copy_where(accepted, s->x, trial);
         copy_where(accepted, accepted_velocity, velocity);

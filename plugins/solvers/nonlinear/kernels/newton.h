@@ -1,32 +1,48 @@
-/* Newton's method, with and without a line search.
+/* Newton's method, with and without a line search. Pivoting costs each lane a search and blends at
+ * every column, so the pivots are fixed from the Jacobian's structure wherever they prove sound.
  *
- * If ELIMINATED, the driver has written `eliminate`, which gives f, the correction J^-1 f by pivots
- * that were fixed from the Jacobian's structure, and a measure of their growth. */
+ * If the driver has defined ELIMINATED as 1, it has written `eliminate`, which gives f, the
+ * correction J^-1 f by those pivots, and a measure of their growth. */
+#include "jacobian.h"
 
 enum { CORRECTION = N, GROWTH = 2 * N, ELIMINATION_OUTPUTS };
 
 #define GREATEST_GROWTH BY_PRECISION(REAL(1e8), REAL(1e4))
 
-#if !ELIMINATED
-FUNCTION void eliminate(TAPE tape, const real *x, real *out)
+/* Scales each equation by its terms, so that its units do not choose the pivots. */
+FUNCTION void balance_rows(const real *x, real *f_and_j)
 {
-    residual(tape, x, out);
-    EACH (k)
-        out[CORRECTION + k] = REAL(0);
-    out[GROWTH] = splat(INFINITY);
+    for (int i = 0; i < N; i++) {
+        real *row = f_and_j + N + i * STRIDE, terms = r_abs(f_and_j[i]);
+        EACH_IN_ROW (k, i)
+            terms += r_abs(row[k] * x[k]);
+        const real weight = where(ge(terms, splat(SMALLEST_NORMAL)), LIT(1) / terms, REAL(1));
+        f_and_j[i] *= weight;
+        EACH_IN_ROW (k, i)
+            row[k] *= weight;
+    }
 }
-#endif
 
-OUTLINED void pivoted_correction(TAPE tape, const real *x, real *correction)
+/* Gives f and the correction, at the user's x. */
+OUTLINED void eliminate_with_pivoting(TAPE tape, const real *x, real *out)
 {
-    real f_and_j[N + N * N];
+    real f_and_j[F_AND_J];
     integer pivots[N];
-    linearise(tape, x, f_and_j);
+    linearise_unscaled(tape, x, f_and_j);
+    EACH_UNKNOWN (k)
+        out[k] = f_and_j[k];
+    if (SCALED)
+        balance_rows(x, f_and_j);
     lu_factor(f_and_j + N, pivots, LOWER, UPPER);
     lu_solve(f_and_j + N, pivots, LOWER, UPPER, f_and_j);
-    EACH (k)
-        correction[k] = f_and_j[k];
+    EACH_UNKNOWN (k)
+        out[CORRECTION + k] = f_and_j[k];
+    out[GROWTH] = REAL(0);
 }
+
+#if !ELIMINATED
+#define eliminate eliminate_with_pivoting
+#endif
 
 /* Redoes the correction with partial pivoting in the lanes where the fixed pivots were poor.
  * The call gets copies, so that the originals can stay in registers. */
@@ -36,11 +52,13 @@ FUNCTION void secure_correction(TAPE tape, search *s, real *out)
     const mask poor = s->busy & mask_not(sound);
     if (!any_lane(poor))
         return;
-    real x[INPUTS], correction[N];
-    UNROLL for (int k = 0; k < INPUTS; k++) x[k] = s->x[k];
-    pivoted_correction(tape, x, correction);
-    copy_where(poor, out + CORRECTION, correction);
-    stop(s, poor & mask_not(all_finite(correction)), SINGULAR);
+    if (ELIMINATED) {
+        real x[INPUTS], pivoted[ELIMINATION_OUTPUTS];
+        UNROLL for (int k = 0; k < INPUTS; k++) x[k] = s->x[k];
+        eliminate_with_pivoting(tape, x, pivoted);
+        copy_where(poor, out + CORRECTION, pivoted + CORRECTION);
+    }
+    stop(s, poor & mask_not(all_finite(out + CORRECTION)), SINGULAR);
 }
 
 FUNCTION void newton(TAPE tape, search *s)
@@ -48,55 +66,27 @@ FUNCTION void newton(TAPE tape, search *s)
     real out[ELIMINATION_OUTPUTS];
     for (i32 done = 0;; done++) {
         eliminate(tape, s->x, out);
-        if (!goes_on(s, out, done))
+        if (!goes_on(tape, s, out, done))
             break;
         secure_correction(tape, s, out);
-        EACH (k)
+        EACH_UNKNOWN (k)
             s->x[k] = where(s->busy, s->x[k] - out[CORRECTION + k], s->x[k]);
-    }
-}
-
-/* The first stage of `auto`. It trusts the fixed pivots: a poor one costs an iteration, or at worst
- * leaves the item to the next stage. A step is cut to REACH times max(|x|, 1), since the way back
- * from one wild step takes Newton's method scores of iterations. A triangular system needs no such
- * care: each unknown converges after those before it, however far it has been thrown. */
-#define REACH LIT(10)
-
-FUNCTION void bounded_newton(TAPE tape, search *s)
-{
-    real out[ELIMINATION_OUTPUTS];
-    real *correction = out + CORRECTION;
-    for (i32 done = 0;; done++) {
-        eliminate(tape, s->x, out);
-        if (!goes_on(s, out, done))
-            break;
-        if (!ELIMINATED)
-            secure_correction(tape, s, out);
-        const real square = inner(correction, correction);
-        if (!TRIANGULAR && any_lane(s->busy & gt(square, splat(REACH * REACH)))) {
-            const real reach = REACH * r_sqrt(r_max(inner(s->x, s->x), REAL(1)));
-            const real cut = r_min(reach / r_sqrt(square), REAL(1));
-            EACH (k)
-                correction[k] *= cut;
-        }
-        EACH (k)
-            s->x[k] = where(s->busy, s->x[k] - correction[k], s->x[k]);
     }
 }
 
 /* For a later stage, whose items the fixed pivots have already failed. */
 FUNCTION void pivoted_newton(TAPE tape, search *s)
 {
-    real f_and_j[N + N * N];
+    real f_and_j[F_AND_J];
     integer pivots[N];
     for (i32 done = 0;; done++) {
         linearise(tape, s->x, f_and_j);
-        if (!goes_on(s, f_and_j, done))
+        if (!goes_on(tape, s, f_and_j, done))
             break;
         lu_factor(f_and_j + N, pivots, LOWER, UPPER);
         lu_solve(f_and_j + N, pivots, LOWER, UPPER, f_and_j);
         stop(s, mask_not(all_finite(f_and_j)), SINGULAR);
-        EACH (k)
+        EACH_UNKNOWN (k)
             s->x[k] = where(s->busy, s->x[k] - f_and_j[k], s->x[k]);
     }
 }
@@ -105,7 +95,7 @@ FUNCTION void pivoted_newton(TAPE tape, search *s)
 FUNCTION real scaled_square(const real *f, real per_unit)
 {
     real scaled[N];
-    EACH (k)
+    EACH_UNKNOWN (k)
         scaled[k] = f[k] * per_unit;
     return inner(scaled, scaled);
 }
@@ -128,7 +118,7 @@ FUNCTION void backtrack(TAPE tape, search *s, const real *f, const real *correct
     const real per_unit = LIT(1) / largest(f), per_start = LIT(1) / scaled_square(f, per_unit);
     real a = REAL(1), earlier_a = REAL(1), earlier_excess = splat(NAN);
     for (mask seeking = s->busy; any_lane(seeking); seeking = seeking & s->busy) {
-        real trial[INPUTS], trial_f[N];
+        real trial[POINT], trial_f[N];
         probe(tape, s, -a, correction, trial, trial_f);
         const real p = scaled_square(trial_f, per_unit) * per_start;
         const mask accepted = seeking & le(p, LIT(1) - LIT(2e-4) * a) & lt(p, REAL(1));
@@ -151,7 +141,7 @@ FUNCTION void newton_backtracking(TAPE tape, search *s)
     real out[ELIMINATION_OUTPUTS];
     for (i32 done = 0;; done++) {
         eliminate(tape, s->x, out);
-        if (!goes_on(s, out, done))
+        if (!goes_on(tape, s, out, done))
             break;
         secure_correction(tape, s, out);
         backtrack(tape, s, out, out + CORRECTION);

@@ -1,27 +1,34 @@
-/* What every method shares. The driver has defined N, the unknowns; INPUTS, those and the
- * parameters; the statuses; and the function `residual_graph`. */
+/* The state of a search for n unknowns, and the vector operations that every method shares. Lanes
+ * finish at different times, so a method moves x only in those that are still busy.
+ *
+ * The driver defines N, the unknowns; INPUTS, those and the parameters; the statuses; RELATIVE,
+ * which is 1 unless the user gave a tolerance; and SCALED, which is 1 if units.h is used. */
 
 /* Small vectors are unrolled so that they stay in registers. Large ones compile sooner as loops. */
 #if N <= 32
-#define EACH(k) UNROLL for (int k = 0; k < N; k++)
+#define EACH_UNKNOWN(k) UNROLL for (int k = 0; k < N; k++)
 #else
-#define EACH(k) NO_UNROLL for (int k = 0; k < N; k++)
+#define EACH_UNKNOWN(k) NO_UNROLL for (int k = 0; k < N; k++)
 #endif
 
-/* A program has up to seven calls, and a large system gains nothing from a copy at each. */
-#if N <= 16
-#define residual residual_graph
+#if INPUTS <= 48
+#define EACH_CONSTANT(k, end) UNROLL for (int k = N; k < (end); k++)
 #else
-OUTLINED void residual(TAPE tape, const real *x, real *f)
-{
-    residual_graph(tape, x, f);
-}
+#define EACH_CONSTANT(k, end) NO_UNROLL for (int k = N; k < (end); k++)
 #endif
 
-/* A method moves x in the busy lanes, and leaves the others alone. */
+#define AT_MOST(a, b) ((a) < (b) ? (a) : (b))
+#define AT_LEAST(a, b) ((a) > (b) ? (a) : (b))
+
+/* A point is the unknowns and then the parameters. If SCALED, a unit for each unknown and a weight
+ * for each equation follow. */
+enum { UNITS = INPUTS, WEIGHTS = INPUTS + N, POINT = INPUTS + (SCALED ? 2 * N : 0) };
+
 typedef struct {
-    real x[INPUTS]; /* The unknowns, and then the parameters. */
+    real x[POINT];
+    real start[N]; /* Against this, an unknown is seen to be heading for 0. */
     integer status, iterations;
+    integer doubts; /* Iterations that met the absolute test, and not the relative one. */
     mask busy;
     scalar tolerance;
     i32 limit; /* On iterations. */
@@ -30,7 +37,7 @@ typedef struct {
 FUNCTION real inner(const real *a, const real *b)
 {
     real sum = a[0] * b[0];
-    EACH (k)
+    EACH_UNKNOWN (k)
         if (k > 0)
             sum += a[k] * b[k];
     return sum;
@@ -40,10 +47,10 @@ FUNCTION real inner(const real *a, const real *b)
 FUNCTION real largest(const real *v)
 {
     real most = r_abs(v[0]), poison = REAL(0);
-    EACH (k)
+    EACH_UNKNOWN (k)
         if (k > 0)
             most = r_max(r_abs(v[k]), most);
-    EACH (k)
+    EACH_UNKNOWN (k)
         if (k > 0)
             poison += v[k] * LIT(0);
     return N > 1 ? most + poison : most;
@@ -52,7 +59,7 @@ FUNCTION real largest(const real *v)
 FUNCTION mask all_finite(const real *v)
 {
     real sum = v[0];
-    EACH (k)
+    EACH_UNKNOWN (k)
         if (k > 0)
             sum += v[k];
     return is_finite(sum);
@@ -66,49 +73,19 @@ FUNCTION real bounded(real value, real least, real most)
 
 FUNCTION void copy_where(mask m, real *to, const real *from)
 {
-    EACH (k)
+    EACH_UNKNOWN (k)
         to[k] = where(m, from[k], to[k]);
+}
+
+/* Copies what follows the unknowns of a point, up to `end`. */
+FUNCTION void copy_constants(real *to, const real *from, int end)
+{
+    EACH_CONSTANT (k, end)
+        to[k] = from[k];
 }
 
 FUNCTION void stop(search *s, mask m, int status)
 {
     s->status = i_where(m & s->busy, i_splat(status), s->status);
     s->busy = s->busy & mask_not(m);
-}
-
-/* The only test of success: on f, the residual at the x that will be returned. Says whether any
- * lane goes on to another iteration, after `done` of them. */
-FUNCTION int goes_on(search *s, const real *f, i32 done)
-{
-    const real size = largest(f);
-    stop(s, le(size, splat(s->tolerance)), SOLVED);
-    stop(s, mask_not(is_finite(size)), NOT_FINITE);
-    if (!any_lane(s->busy) || done >= s->limit)
-        return 0;
-    s->iterations = i_count(s->iterations, s->busy);
-    return 1;
-}
-
-/* Evaluates f at trial = x + factor * direction. trial has room for the parameters. */
-FUNCTION void probe(TAPE tape, const search *s, real factor, const real *direction, real *trial,
-                    real *f)
-{
-    EACH (k)
-        trial[k] = s->x[k] + factor * direction[k];
-    for (int k = N; k < INPUTS; k++)
-        trial[k] = s->x[k];
-    residual(tape, trial, f);
-}
-
-/* Takes the whole of a step, if it is finite, and gives the change in f. */
-FUNCTION void advance(TAPE tape, search *s, const real *move, real *f, real *change)
-{
-    stop(s, mask_not(all_finite(move)), SINGULAR);
-    EACH (k)
-        s->x[k] = where(s->busy, s->x[k] + move[k], s->x[k]);
-    EACH (k)
-        change[k] = f[k];
-    residual(tape, s->x, f);
-    EACH (k)
-        change[k] = f[k] - change[k];
 }

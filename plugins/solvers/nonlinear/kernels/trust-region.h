@@ -1,4 +1,6 @@
-/* Powell's dogleg, with the radius rule of NLsolve.jl. */
+/* Powell's dogleg, with the radius rule of NLsolve.jl. The step is kept as a mixture of two
+ * vectors, so that every lane runs the same code whichever leg of the path it is on. */
+#include "jacobian.h"
 
 enum { MOST_SHRINKS = 32 };
 
@@ -33,30 +35,30 @@ FUNCTION real next_radius(real radius, real gain, real distance)
 
 FUNCTION void trust_region(TAPE tape, search *s)
 {
-    real f[N + N * N], correction[N], g[N], jg[N], move[N], model[N], trial[INPUTS], trial_f[N];
+    real f[F_AND_J], correction[N], g[N], jg[N], move[N], model[N], trial[POINT], trial_f[N];
     real *j = f + N;
     integer pivots[N], shrinks = i_splat(0);
     real radius = r_sqrt(inner(s->x, s->x));
     radius = where(gt(radius, REAL(0)), radius, REAL(1));
     for (i32 done = 0;; done++) {
         linearise(tape, s->x, f);
-        if (!goes_on(s, f, done))
+        if (!goes_on(tape, s, f, done))
             break;
         multiply_transposed(j, f, g);
         multiply(j, g, jg);
-        EACH (k)
+        EACH_UNKNOWN (k)
             correction[k] = f[k];
         lu_factor(j, pivots, LOWER, UPPER);
         lu_solve(j, pivots, LOWER, UPPER, correction);
         const mask regular = all_finite(correction);
-        EACH (k)
+        EACH_UNKNOWN (k)
             correction[k] = where(regular, correction[k], REAL(0));
 
         const dogleg leg =
             choose_dogleg(correction, regular, g, inner(g, g) / inner(jg, jg), radius);
-        EACH (k)
+        EACH_UNKNOWN (k)
             move[k] = leg.newton * correction[k] + leg.descent * g[k];
-        EACH (k)
+        EACH_UNKNOWN (k)
             model[k] = leg.newton * f[k] + leg.descent * jg[k];
         stop(s, mask_not(all_finite(move)), SINGULAR);
         probe(tape, s, REAL(-1), move, trial, trial_f);
