@@ -4,9 +4,8 @@
 #include "model/lua_state.h"
 
 #include <lualib.h>
-#include <time.h>
 
-enum { MEMORY_LIMIT_MB = 512, TIME_LIMIT_S = 3, STEPS_BETWEEN_CHECKS = 2000, MOST_HINTS = 512 };
+enum { MEMORY_LIMIT_MB = 512, MOST_LINES = 1000000, MOST_HINTS = 512 };
 
 static void *allocate(void *data, void *block, size_t old_size, size_t size)
 {
@@ -24,45 +23,25 @@ static void *allocate(void *data, void *block, size_t old_size, size_t size)
     return moved;
 }
 
-enum { MOST_LINES = 1000000 };
-
-/* The limit is on CPU time, so that a busy machine refuses no file. */
-static void watch(lua_State *lua, lua_Debug *event)
-{
-    sb_script *script = sb_lua_script(lua);
-    if (event->event == LUA_HOOKLINE) {
-        if (script->lines->len < MOST_LINES)
-            g_array_append_val(script->lines, event->currentline);
-        return;
-    }
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    double now_s = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-    if (script->deadline_s == 0)
-        script->deadline_s = now_s + TIME_LIMIT_S;
-    if (now_s > script->deadline_s) {
-        script->exhausted = true;
-        lua_pushfstring(lua, "still running at the time limit of %d s: is this an endless loop?",
-                        TIME_LIMIT_S);
-        lua_error(lua);
-    }
-}
-
 lua_State *sb_lua_new(sb_script *script)
 {
     lua_State *lua = lua_newstate(allocate, script);
-    if (lua != NULL) {
+    if (lua != NULL)
         *(sb_script **)lua_getextraspace(lua) = script;
-        lua_sethook(lua, watch, LUA_MASKCOUNT, STEPS_BETWEEN_CHECKS);
-    }
     return lua;
+}
+
+static void record_line(lua_State *lua, lua_Debug *event)
+{
+    GArray *lines = sb_lua_script(lua)->lines;
+    if (lines->len < MOST_LINES)
+        g_array_append_val(lines, event->currentline);
 }
 
 void sb_lua_record_lines(sb_script *script, GArray *lines)
 {
     script->lines = lines;
-    lua_sethook(script->lua, watch, LUA_MASKCOUNT | (lines ? LUA_MASKLINE : 0),
-                STEPS_BETWEEN_CHECKS);
+    lua_sethook(script->lua, record_line, lines != NULL ? LUA_MASKLINE : 0, 0);
 }
 
 /* ---- Errors ---- */
@@ -105,12 +84,13 @@ sb_status sb_lua_protect(sb_script *script, const char *field, void (*body)(lua_
 {
     lua_State *lua = script->lua;
     protected_call call = {body, data};
-    script->deadline_s = 0;
     script->exhausted = false;
     lua_pushcfunction(lua, add_line);
     lua_pushcfunction(lua, run_body);
     lua_pushlightuserdata(lua, &call);
+    sb_lua_clock_start(script);
     int status = lua_pcall(lua, 1, 0, -3);
+    sb_lua_clock_stop();
     if (status == LUA_OK) {
         lua_pop(lua, 1);
         return SB_OK;

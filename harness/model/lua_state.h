@@ -16,6 +16,7 @@ struct sb_script {
     char *path, *text;
     sb_options *options;
     GStringChunk *strings;
+    GPtrArray *files; /* Those that it names. */
 
     /* Set by the constructor. */
     const char *constructor, *summary;
@@ -33,8 +34,7 @@ struct sb_script {
     GArray *lines; /* If set, each line that runs is appended, as an int. */
 
     size_t bytes;
-    double deadline_s; /* Of the running call, in CPU time; 0 until the first check. */
-    bool exhausted;    /* A limit was passed, which pcall must not hide. */
+    bool exhausted; /* A limit was passed, which pcall must not hide. */
 };
 
 static inline sb_script *sb_lua_script(lua_State *lua)
@@ -44,7 +44,7 @@ static inline sb_script *sb_lua_script(lua_State *lua)
 
 /* ---- lua_sandbox.c ---- */
 
-/* A state with limits on memory and time, and no globals yet. NULL if memory runs out. */
+/* A state with a limit on memory, and no globals yet. NULL if memory runs out. */
 lua_State *sb_lua_new(sb_script *script);
 void sb_lua_open_sandbox(lua_State *lua);
 /* Runs body(data) with errors caught. Those that have no line of their own get the field's. */
@@ -59,6 +59,12 @@ void sb_lua_push_keys(lua_State *lua, int table);
 /* Raises "no NOUN named 'NAME'", with the nearest of `known`. */
 int sb_lua_fail_unknown(lua_State *lua, const char *noun, const char *name,
                         const char *const *known);
+
+/* ---- lua_clock.c ---- */
+
+/* Between these two, the thread's call of Lua is held to the time limit. They do not nest. */
+void sb_lua_clock_start(sb_script *script);
+void sb_lua_clock_stop(void);
 
 /* ---- lua_values.c ---- */
 

@@ -4,6 +4,7 @@ harness_sources += files(
   'derive.c',
   'eval.c',
   'graph.c',
+  'lua_clock.c',
   'lua_fields.c',
   'lua_parameters.c',
   'lua_sandbox.c',

@@ -71,6 +71,7 @@ sb_status sb_script_load(const char *path, const char *const *constructors, sb_o
     *loaded = (sb_script){.path = g_strdup(path),
                           .options = options,
                           .strings = g_string_chunk_new(256),
+                          .files = g_ptr_array_new_null_terminated(1, g_free, TRUE),
                           .summary = "",
                           .fields = LUA_NOREF,
                           .blocks = g_ptr_array_new_with_free_func(g_free),
@@ -106,6 +107,7 @@ void sb_script_free(sb_script *script)
     g_free(script->path);
     g_free(script->text);
     g_string_chunk_free(script->strings);
+    g_ptr_array_unref(script->files);
     g_ptr_array_unref(script->blocks);
     sb_builder_free(script->builder);
     g_hash_table_unref(script->unused);
@@ -125,6 +127,19 @@ const char *sb_script_summary(const sb_script *script)
 const sb_parameters *sb_script_parameters(const sb_script *script)
 {
     return &script->parameters;
+}
+
+const char *sb_script_locate(sb_script *script, const char *name)
+{
+    g_autofree char *folder = g_path_get_dirname(script->path);
+    char *path = g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
+    g_ptr_array_add(script->files, path);
+    return path;
+}
+
+const char *const *sb_script_located(const sb_script *script)
+{
+    return (const char *const *)script->files->pdata;
 }
 
 void sb_script_error(sb_script *script, const char *field, sb_error *err, const char *format, ...)

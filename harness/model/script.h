@@ -24,6 +24,11 @@ const char *sb_script_constructor(const sb_script *script);
 const char *sb_script_summary(const sb_script *script);
 const sb_parameters *sb_script_parameters(const sb_script *script);
 
+/* The path of a file that the script names, relative to its own folder. The script owns it. */
+const char *sb_script_locate(sb_script *script, const char *name);
+/* All such paths so far, ended by NULL. A run records their hashes. */
+const char *const *sb_script_located(const sb_script *script);
+
 /* Yields SB_ERR_INPUT with "FILE:LINE: " and the message. The line is the field's, or the
  * constructor's if the field is NULL or absent. */
 SB_PRINTF(4, 5)

@@ -80,9 +80,8 @@ static sb_status find_mesh(const sb_source *source, sb_fem_problem *problem, int
         SB_TRY(sb_script_string(source->script, "mesh", &name, err));
         *dimension = strcmp(name, "square") == 0 ? 2 : strcmp(name, "cube") == 0 ? 3 : 0;
     }
-    g_autofree char *folder = g_path_get_dirname(source->path);
-    const bool relative = source->script && *dimension == 0 && !g_path_is_absolute(name);
-    problem->name = relative ? g_build_filename(folder, name, NULL) : g_strdup(name);
+    const bool named_file = source->script && *dimension == 0;
+    problem->name = g_strdup(named_file ? sb_script_locate(source->script, name) : name);
     if (*dimension != 0)
         return SB_OK;
     if (source->script && !g_file_test(problem->name, G_FILE_TEST_EXISTS))

@@ -121,10 +121,8 @@ static sb_status open_subjects(const sb_source *source, sb_ode_model *model, sb_
     if (source->inputs == NULL && named == NULL)
         return sb_script_fail(source->script, NULL, err,
                               "ode needs the field 'observe', or an event table from --inputs");
-    g_autofree char *folder = g_path_get_dirname(source->path);
-    g_autofree char *path = source->inputs != NULL      ? g_strdup(source->inputs)
-                            : g_path_is_absolute(named) ? g_strdup(named)
-                                                        : g_build_filename(folder, named, NULL);
+    const char *path =
+        source->inputs != NULL ? source->inputs : sb_script_locate(source->script, named);
     model->direction = 1;
     SB_TRY(sb_ode_subjects_read(path, model, &model->subjects, err));
     problem->sized = true;
