@@ -1,6 +1,13 @@
 #include "cli/flags.h"
 
 #include "base/text.h"
+#include "formats/table.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* As typed. A list flag may be repeated. */
 typedef struct typed {
@@ -40,6 +47,46 @@ sb_status sb_flag_seconds(const char *flag, const char *text, double *seconds, s
     return SB_OK;
 }
 
+/* Stops just past the largest table, which its reader then refuses. Returns errno, or 0. */
+static int copy_stream(int from, int to)
+{
+    char block[1 << 16];
+    for (uint64_t total = 0; total <= SB_TABLE_MAX_BYTES;) {
+        const ssize_t count = read(from, block, sizeof block);
+        if (count == 0)
+            break;
+        errno = count > 0 ? ENOSPC : errno;
+        if (count < 0 || write(to, block, (size_t)count) != count)
+            return errno;
+        total += (uint64_t)count;
+    }
+    return 0;
+}
+
+/* Each problem reads the inputs, and a run hashes them, but a pipe can be read only once. So its
+ * contents take its place as a file in memory, which then is standard input. */
+static sb_status keep_piped_inputs(char **path, sb_error *err)
+{
+    struct stat status;
+    const bool standard = strcmp(*path, "-") == 0;
+    if (!standard && (stat(*path, &status) != 0 || !S_ISFIFO(status.st_mode)))
+        return SB_OK;
+    const int from = standard ? dup(STDIN_FILENO) : open(*path, O_RDONLY | O_CLOEXEC);
+    const int kept = from >= 0 ? memfd_create("inputs", MFD_CLOEXEC) : -1;
+    int problem = kept >= 0 ? copy_stream(from, kept) : errno;
+    if (problem == 0 && dup2(kept, STDIN_FILENO) < 0)
+        problem = errno;
+    if (from >= 0)
+        close(from);
+    if (kept >= 0)
+        close(kept);
+    if (problem != 0)
+        return sb_fail(err, SB_ERR_INPUT, "--inputs %s: %s", *path, g_strerror(problem));
+    g_free(*path);
+    *path = g_strdup("/dev/stdin");
+    return SB_OK;
+}
+
 static void append_entries(GArray *entries, const GOptionEntry *more)
 {
     for (; more != NULL && more->long_name != NULL; more++)
@@ -63,7 +110,8 @@ sb_status sb_flags_parse(const sb_command *command, unsigned sets, const GOption
     const GOptionEntry of_input[] = {
         {"size", 0, 0, list, &text.sizes, "Items, cells or rows", "1024,2^20"},
         {"option", 'P', 0, list, &selection->options, "Of a problem or a method", "KEY=V1,V2"},
-        {"inputs", 0, 0, one, &flags->inputs, "The batch, a row for each item", "FILE.csv"},
+        {"inputs", 0, 0, one, &flags->inputs, "The batch, a row for each item; - for stdin",
+         "FILE.csv"},
         {"seed", 0, 0, one, &text.seed, "Of the generated inputs (1)", "N"},
         G_OPTION_ENTRY_NULL};
     const GOptionEntry of_limits[] = {
@@ -92,6 +140,8 @@ sb_status sb_flags_parse(const sb_command *command, unsigned sets, const GOption
                            &flags->policy.compile_timeout_s, err));
     if (text.seed != NULL && !sb_parse_count(text.seed, &flags->plan.seed))
         return sb_fail(err, SB_ERR_INPUT, "--seed %s: give a whole number from 0", text.seed);
+    if (flags->inputs != NULL)
+        SB_TRY(keep_piped_inputs(&flags->inputs, err));
     flags->plan.inputs = flags->inputs;
     flags->plan.in_process = in_process;
     return SB_OK;
