@@ -1,2 +1,2 @@
 harness_sources += files(
-  'base.c', 'memory.c', 'metrics.c', 'options.c', 'paths.c', 'shared.c', 'statistics.c', 'text.c')
+  'base.c', 'judge.c', 'memory.c', 'metrics.c', 'options.c', 'paths.c', 'shared.c', 'statistics.c', 'text.c')

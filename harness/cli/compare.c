@@ -1,48 +1,42 @@
 #include "report/compare.h"
-#include "base/statistics.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "run/suite.h"
 
 #include <math.h>
 
-enum { COLUMNS = 6 };
-static const double NOTABLE_HOST = 0.02;
+enum { COLUMNS = 7, FIRST_NUMBER = 2, REASON = 6 };
 
-static char *side_text(const sb_result *result, double compared_s)
+static char *side_text(const sb_result *result)
 {
     if (result == NULL)
         return g_strdup("-");
     if (!sb_outcome_timed(result->outcome))
         return g_strdup(sb_outcome_name(result->outcome));
-    double quickest = sb_summarise((const void *)result->samples->data, result->samples->len).least;
-    g_autofree char *time =
-        sb_format_seconds(compared_s > 0 ? compared_s : fmin(quickest, result->time_s));
-    if (result->outcome == SB_PASS)
-        return g_steal_pointer(&time);
+    g_autofree char *time = sb_format_seconds(result->time_s);
+    GString *text = g_string_new(time);
     if (result->outcome == SB_INCONCLUSIVE)
-        return g_strdup_printf("%s, inconclusive", time);
-    return g_strdup_printf("%s, %.6g%% solved", time, 100 * result->solved);
+        g_string_append(text, ", inconclusive");
+    if (result->outcome == SB_UNSOLVED || result->solved < 1)
+        g_string_append_printf(text, ", %.6g%% solved", 100 * result->solved);
+    if (sb_result_loose(result))
+        g_string_append(text, ", looser accuracy");
+    return g_string_free(text, FALSE);
 }
 
-static char *change_text(const sb_pair *pair)
+static void add_row(GPtrArray *cells, const sb_pair *pair, double threshold)
 {
-    const double percent = 100 * expm1(pair->log_ratio);
-    if (fabs(pair->host) < NOTABLE_HOST)
-        return g_strdup_printf("%+.0f%%", percent);
-    return g_strdup_printf("%+.0f%% (%+.0f%% at like load)", percent,
-                           100 * expm1(pair->log_ratio - pair->host));
-}
-
-static void add_row(GPtrArray *cells, const sb_pair *pair)
-{
-    bool timed = isfinite(pair->log_ratio);
+    const char *name = (pair->after != NULL ? pair->after : pair->before)->name;
+    name += g_str_has_prefix(name, SB_OLD_CASE) ? strlen(SB_OLD_CASE) : 0;
     g_ptr_array_add(cells, g_strdup(sb_change_name(pair->change)));
-    g_ptr_array_add(cells, g_strdup((pair->after != NULL ? pair->after : pair->before)->name));
-    g_ptr_array_add(cells, side_text(pair->before, pair->before_s));
-    g_ptr_array_add(cells, side_text(pair->after, pair->after_s));
-    g_ptr_array_add(cells, timed ? change_text(pair) : g_strdup("-"));
-    g_ptr_array_add(cells, timed ? g_strdup_printf("%.0f%%", 100 * pair->noise) : g_strdup("-"));
+    g_ptr_array_add(cells, g_strdup(name));
+    g_ptr_array_add(cells, side_text(pair->before));
+    g_ptr_array_add(cells, side_text(pair->after));
+    g_ptr_array_add(cells, pair->timed ? g_strdup_printf("%+.0f%%", 100 * expm1(pair->times.change))
+                                       : g_strdup("-"));
+    g_ptr_array_add(cells, pair->timed ? g_strdup_printf("%.1f%%", 100 * pair->times.error)
+                                       : g_strdup("-"));
+    g_ptr_array_add(cells, sb_pair_reason(pair, threshold));
 }
 
 static void print_text(const GPtrArray *cells)
@@ -51,9 +45,13 @@ static void print_text(const GPtrArray *cells)
     for (guint i = 0; i < cells->len; i++)
         widths[i % COLUMNS] = MAX(widths[i % COLUMNS], (int)strlen(cells->pdata[i]));
     for (guint i = 0; i < cells->len; i++) {
-        guint column = i % COLUMNS;
-        printf("%*s%s", column < 2 ? -widths[column] : widths[column], (char *)cells->pdata[i],
-               column == COLUMNS - 1 ? "\n" : "  ");
+        const guint column = i % COLUMNS;
+        const char *text = cells->pdata[i];
+        if (column == REASON)
+            printf("%s%s\n", *text != '\0' ? "  " : "", text);
+        else
+            printf("%s%*s", column > 0 ? "  " : "",
+                   column < FIRST_NUMBER ? -widths[column] : widths[column], text);
     }
 }
 
@@ -63,22 +61,33 @@ static void print_markdown(const GPtrArray *cells)
         g_autofree char *text = sb_markdown_text(cells->pdata[i]);
         printf("| %s %s", text, i % COLUMNS == COLUMNS - 1 ? "|\n" : "");
         if (i == COLUMNS - 1)
-            puts("|---|---|--:|--:|--:|--:|");
+            puts("|---|---|--:|--:|--:|--:|---|");
     }
 }
 
-static void print_pairs(const GArray *pairs, bool all, bool markdown)
+typedef struct view {
+    bool all, markdown, paired;
+    double threshold;
+} view;
+
+static void print_pairs(const GArray *pairs, view how)
 {
-    static const char *const titles[COLUMNS] = {"verdict", "case", "old", "new", "change", "noise"};
+    const char *const titles[COLUMNS] = {"verdict",
+                                         "case",
+                                         "old median",
+                                         "new median",
+                                         how.paired ? "paired change" : "change of median",
+                                         "std. error",
+                                         "reason"};
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < COLUMNS; i++)
         g_ptr_array_add(cells, g_strdup(titles[i]));
     for (guint i = 0; i < pairs->len; i++)
-        if (all || g_array_index(pairs, sb_pair, i).change != SB_CHANGE_SAME)
-            add_row(cells, &g_array_index(pairs, sb_pair, i));
+        if (how.all || g_array_index(pairs, sb_pair, i).change != SB_CHANGE_SAME)
+            add_row(cells, &g_array_index(pairs, sb_pair, i), how.threshold);
     if (cells->len == COLUMNS)
         return;
-    (markdown ? print_markdown : print_text)(cells);
+    (how.markdown ? print_markdown : print_text)(cells);
     putchar('\n');
 }
 
@@ -133,6 +142,25 @@ static sb_status match(const sb_results *before, const sb_results *after, bool a
     return sb_fail(err, SB_ERR_INPUT, "the old run has no case to compare with");
 }
 
+static sb_status match_sides(const sb_results *results, const char *folder, GArray **pairs,
+                             sb_error *err)
+{
+    for (guint i = 0; i < results->runs->len; i++) {
+        const sb_run *run = results->runs->pdata[i];
+        if (run->keys->len > 0 && sb_run_fact(run, "complete") == NULL)
+            return sb_fail(err, SB_ERR_INPUT,
+                           "%s did not finish; use 'solvebench run --resume' on it", run->folder);
+    }
+    *pairs = sb_pairs_match_sides(results);
+    for (guint i = 0; i < (*pairs)->len; i++)
+        if (g_array_index(*pairs, sb_pair, i).before != NULL)
+            return SB_OK;
+    return sb_fail(err, SB_ERR_INPUT,
+                   "%s was not made by 'run --against'; to compare stored runs, give two folders, "
+                   "OLD and NEW",
+                   folder);
+}
+
 static sb_status compare(const sb_command *command, char **argv, sb_error *err)
 {
     g_autofree char *threshold_text = NULL;
@@ -152,8 +180,10 @@ static sb_status compare(const sb_command *command, char **argv, sb_error *err)
         G_OPTION_ENTRY_NULL};
     g_auto(GStrv) folders = NULL;
     SB_TRY(sb_command_parse(command, entries, argv, &folders, err));
-    if (g_strv_length(folders) != 2)
-        return sb_fail(err, SB_ERR_INPUT, "compare takes two folders, OLD and NEW");
+    const bool paired = g_strv_length(folders) == 1 && across == NULL && backends == NULL;
+    if (!paired && g_strv_length(folders) != 2)
+        return sb_fail(err, SB_ERR_INPUT,
+                       "compare takes the folder of 'run --against', or two folders, OLD and NEW");
     double percent = 100 * SB_DEFAULT_THRESHOLD;
     if (threshold_text != NULL &&
         !(sb_parse_real(g_strchomp(g_strdelimit(threshold_text, "%", ' ')), &percent) &&
@@ -166,11 +196,15 @@ static sb_status compare(const sb_command *command, char **argv, sb_error *err)
     g_autoptr(sb_results) after = NULL;
     g_autoptr(GArray) pairs = NULL;
     SB_TRY(sb_pairs_read_side(folders[0], &before, err));
-    SB_TRY(sb_pairs_read_side(folders[1], &after, err));
-    SB_TRY(match(before, after, across != NULL, backends, &pairs, err));
+    if (paired) {
+        SB_TRY(match_sides(before, folders[0], &pairs, err));
+    } else {
+        SB_TRY(sb_pairs_read_side(folders[1], &after, err));
+        SB_TRY(match(before, after, across != NULL, backends, &pairs, err));
+    }
     sb_pairs_judge(pairs, percent / 100);
     warn_of_differences(pairs, markdown);
-    print_pairs(pairs, all, markdown);
+    print_pairs(pairs, (view){all, markdown, paired, percent / 100});
     return conclude(pairs, strict, err);
 }
 
@@ -180,5 +214,5 @@ static int compare_main(const sb_command *command, char **argv)
     return sb_command_exit(compare(command, argv, &err), &err);
 }
 
-const sb_command sb_compare_command = {"compare", "OLD NEW", "Fail if a case got wrong or slower",
-                                       compare_main};
+const sb_command sb_compare_command = {"compare", "DIR | OLD NEW",
+                                       "Fail if a case got wrong or slower", compare_main};

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "cli/repeat.h"
+#include "report/compare.h"
 
 enum { MOST_SAMPLES = 100000, MOST_SHARDS = 100000, MOST_REPEATS = 1000 };
 
@@ -41,6 +42,7 @@ static sb_status run(const sb_command *command, char **argv, sb_store *resumed, 
     g_autofree char *budget = NULL;
     g_autofree char *repeat = NULL;
     g_autofree char *baseline = NULL;
+    g_autofree char *against = NULL;
     gboolean no_roofline = FALSE;
     const GOptionArg one = G_OPTION_ARG_FILENAME;
     const GOptionEntry own[] = {
@@ -51,6 +53,7 @@ static sb_status run(const sb_command *command, char **argv, sb_store *resumed, 
         {"machine", 0, 0, one, &machine, "The name to record (the host's)", "NAME"},
         {"budget", 0, 0, one, &budget, "Sampling time for each case (0.2)", "SECONDS"},
         {"samples", 0, 0, one, &samples, "Take exactly this many samples instead", "N"},
+        {"against", 0, 0, one, &against, "Pair with a plugin, prefix or build, for compare", "OLD"},
         {"repeat", 0, 0, one, &repeat, "Measure the plan this many times, for compare", "N"},
         {"baseline", 0, 0, one, &baseline, "Measure again what looks slower than there", "DIR"},
         {"no-roofline", 0, 0, G_OPTION_ARG_NONE, &no_roofline,
@@ -69,8 +72,14 @@ static sb_status run(const sb_command *command, char **argv, sb_store *resumed, 
     if (machine != NULL && (*g_strstrip(machine) == '\0' || !g_utf8_validate(machine, -1, NULL)))
         return sb_fail(err, SB_ERR_INPUT, "--machine needs a name");
 
+    if (against != NULL && (repeat != NULL || baseline != NULL || flags.plan.in_process))
+        return sb_fail(err, SB_ERR_INPUT,
+                       "--against measures again in new workers by itself, so it does not go with "
+                       "--repeat, --baseline or --in-process");
+
     unsigned times = 1;
     sb_session session = {flags.plan, flags.policy, out, machine, argv, .resumed = resumed};
+    session.plan.against = against;
     session.policy.roofline = !no_roofline;
     SB_TRY(read_shard(shard, &session, err));
     SB_TRY(read_count("samples", samples, MOST_SAMPLES, &session.policy.samples, err));
@@ -82,12 +91,23 @@ static sb_status run(const sb_command *command, char **argv, sb_store *resumed, 
     return sb_session_repeat(&session, times, baseline, err);
 }
 
+/* A later pass of --repeat is finished through its run, which alone knows how many are due. */
+static char *run_of(const char *folder)
+{
+    g_autofree char *whole = g_canonicalize_filename(folder, NULL);
+    g_autofree char *parent = g_path_get_dirname(whole);
+    g_autofree char *run = g_path_get_dirname(parent);
+    const bool is_pass = g_str_has_suffix(parent, "/" SB_AGAIN_FOLDER) && sb_store_begun(run);
+    return g_strdup(is_pass ? run : folder);
+}
+
 static sb_status resume_run(const sb_command *command, const char *folder, sb_error *err)
 {
     g_autoptr(sb_store) store = NULL;
     g_auto(GStrv) argv = NULL;
-    SB_TRY(sb_store_resume(folder, &store, err));
-    const char *line = sb_store_get(store, "command");
+    g_autofree char *whole_run = run_of(folder);
+    SB_TRY(sb_store_resume(whole_run, &store, err));
+    g_autofree char *line = sb_session_command(store);
     if (line == NULL || sb_store_get(store, "merged") != NULL ||
         !g_str_has_prefix(line, "solvebench run") || !g_shell_parse_argv(line, NULL, &argv, NULL))
         return sb_fail(err, SB_ERR_INPUT, "%s was not made by 'solvebench run'", folder);

@@ -2,10 +2,8 @@
 #ifndef SB_REPORT_COMPARE_H
 #define SB_REPORT_COMPARE_H
 
+#include "base/judge.h"
 #include "store/results.h"
-
-/* The slow-down that is allowed unless the user says otherwise. */
-#define SB_DEFAULT_THRESHOLD 0.1
 
 /* From worst to best. */
 typedef enum sb_change {
@@ -32,10 +30,9 @@ static inline bool sb_change_regresses(sb_change change)
 typedef struct sb_pair {
     const sb_result *before, *after; /* One may be NULL. */
     sb_change change;
-    double log_ratio; /* Of the new time to the old. Where it is NaN, the rest are 0. */
-    double before_s, after_s;
-    double host;  /* The part of log_ratio that is put down to the host's load. */
-    double noise; /* The standard deviation of the rest. */
+    bool timed;  /* Whether `times` is set. */
+    bool paired; /* The two were sampled in the same rounds. */
+    sb_contrast times;
 } sb_pair;
 
 /* Within a run's folder: the runs that measured its cases again. */
@@ -50,6 +47,9 @@ sb_status sb_pairs_read_side(const char *folder, sb_results **results, sb_error 
 GArray *sb_pairs_match(const sb_results *before, const sb_results *after,
                        const char *const backends[2]);
 
+/* Likewise for the two sides of `run --against`. */
+GArray *sb_pairs_match_sides(const sb_results *results);
+
 /* The two backends that a comparison across backends most plainly means. */
 sb_status sb_pairs_guess_backends(const sb_results *before, const sb_results *after,
                                   const char *backends[2], sb_error *err);
@@ -59,5 +59,8 @@ GPtrArray *sb_pairs_differences(const GArray *pairs);
 
 /* Sets each change, and sorts the worst first. threshold is a fraction, such as 0.1. */
 void sb_pairs_judge(GArray *pairs, double threshold);
+
+/* What a reader needs to know of a judged pair: above all, why it is undecided. It may be "". */
+char *sb_pair_reason(const sb_pair *pair, double threshold);
 
 #endif

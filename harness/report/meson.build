@@ -3,4 +3,4 @@ harness_sources += files(
   'gallery.c', 'headline.c', 'history.c', 'machines.c', 'page.c', 'pattern.c', 'profile.c',
   'query.c', 'rows.c', 'sheet.c', 'speedups.c', 'summary.c', 'sweep.c')
 
-harness_sources += files('compare.c', 'pairs.c', 'series.c')
+harness_sources += files('compare.c', 'pairs.c')

@@ -3,31 +3,46 @@
 
 #include "base/statistics.h"
 #include "base/text.h"
-#include "report/series.h"
 
 #include <math.h>
 
+/* A row without its samples has at least its median, and perhaps that median's 95% interval. */
+static sb_reading reading_of(const sb_result *result)
+{
+    const size_t count = result->samples->len;
+    g_autofree double *logs = g_new(double, count + 1);
+    for (size_t i = 0; i < count; i++)
+        logs[i] = log(g_array_index(result->samples, double, i));
+    if (count > 0)
+        return sb_reading_of(logs, count);
+    sb_reading reading = sb_reading_of(&(double){log(result->time_s)}, 1);
+    if (result->time_hi_s >= result->time_lo_s)
+        reading.error = log(result->time_hi_s / result->time_lo_s) / 4;
+    return reading;
+}
+
 static void note_run(sb_result *into, const sb_result *of)
 {
-    const sb_timing timing = sb_series_timing(of);
-    if (into->timings == NULL)
-        into->timings = g_array_new(FALSE, FALSE, sizeof timing);
-    g_array_append_val(into->timings, timing);
+    const sb_reading reading = reading_of(of);
+    if (into->readings == NULL)
+        into->readings = g_array_new(FALSE, FALSE, sizeof reading);
+    g_array_append_val(into->readings, reading);
+    if (into->samples->len > 0)
+        into->time_s = sb_summarise((const void *)into->samples->data, into->samples->len).median;
 }
 
 static void pool(sb_result *into, const sb_result *more)
 {
-    into->outcome = MAX(into->outcome, more->outcome);
+    const double runs = into->readings->len;
+    const double pace_s = sb_metrics_get(into->metrics, "host_pace_s");
+    into->outcome = sb_outcome_worse(into->outcome, more->outcome);
     into->solved = fmin(into->solved, more->solved);
     g_array_append_vals(into->samples, more->samples->data, more->samples->len);
-    if (into->samples->len > 0)
-        into->time_s = sb_summarise((const void *)into->samples->data, into->samples->len).median;
     sb_metrics_set(into->metrics, "disturbed_samples",
                    sb_metrics_get(into->metrics, "disturbed_samples") +
                        sb_metrics_get(more->metrics, "disturbed_samples"));
     sb_metrics_set(into->metrics, "host_pace_s",
-                   fmin(sb_metrics_get(into->metrics, "host_pace_s"),
-                        sb_metrics_get(more->metrics, "host_pace_s")));
+                   (runs * pace_s + sb_metrics_get(more->metrics, "host_pace_s")) / (runs + 1));
 }
 
 static void pool_repeats(sb_results *results)
@@ -38,7 +53,6 @@ static void pool_repeats(sb_results *results)
         sb_result *result = results->cases->pdata[i];
         g_autofree char *key = g_strjoin("\n", result->run->machine, result->name, NULL);
         sb_result *first = g_hash_table_lookup(firsts, key);
-        note_run(first != NULL ? first : result, result);
         if (first != NULL) {
             pool(first, result);
             g_hash_table_remove(result->run->by_name, result->name);
@@ -46,8 +60,14 @@ static void pool_repeats(sb_results *results)
             g_hash_table_insert(firsts, g_steal_pointer(&key), result);
             results->cases->pdata[kept++] = result;
         }
+        note_run(first != NULL ? first : result, result);
     }
     g_ptr_array_set_size(results->cases, (int)kept);
+    for (guint i = 0; i < results->runs->len; i++) {
+        const GPtrArray *olds = ((const sb_run *)results->runs->pdata[i])->olds;
+        for (guint j = 0; j < olds->len; j++)
+            note_run(olds->pdata[j], olds->pdata[j]);
+    }
 }
 
 static bool is_run(const char *folder)
@@ -119,11 +139,35 @@ GArray *sb_pairs_match(const sb_results *before, const sb_results *after,
                 continue;
             }
             sb_pair pair = {.before = side == 0 ? result : NULL,
-                            .after = side == 1 ? result : NULL,
-                            .change = SB_CHANGE_SAME,
-                            .log_ratio = (double)NAN};
+                            .after = side == 1 ? result : NULL};
             g_hash_table_insert(places, g_steal_pointer(&key), GUINT_TO_POINTER(pairs->len));
             g_array_append_val(pairs, pair);
+        }
+    }
+    return pairs;
+}
+
+GArray *sb_pairs_match_sides(const sb_results *results)
+{
+    GArray *pairs = g_array_new(FALSE, FALSE, sizeof(sb_pair));
+    g_autoptr(GHashTable) answered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < results->cases->len; i++) {
+        sb_pair pair = {.after = results->cases->pdata[i]};
+        char *name = g_strconcat(SB_OLD_CASE, pair.after->name, NULL);
+        pair.before = sb_run_case(pair.after->run, name);
+        const double rounds = sb_metrics_get(pair.after->metrics, SB_METRIC_VISIT_ROUNDS);
+        const guint samples = pair.after->samples->len;
+        pair.paired = pair.before != NULL && pair.before->samples->len == samples && rounds >= 1 &&
+                      rounds <= samples;
+        g_hash_table_add(answered, name);
+        g_array_append_val(pairs, pair);
+    }
+    for (guint i = 0; i < results->runs->len; i++) {
+        const GPtrArray *olds = ((const sb_run *)results->runs->pdata[i])->olds;
+        for (guint j = 0; j < olds->len; j++) {
+            const sb_pair pair = {.before = olds->pdata[j]};
+            if (!g_hash_table_contains(answered, pair.before->name))
+                g_array_append_val(pairs, pair);
         }
     }
     return pairs;

@@ -27,6 +27,11 @@ static sb_status read_sizes(char *const *texts, GArray *sizes, sb_error *err)
         if (!sb_parse_count(texts[i], &size))
             return sb_fail(err, SB_ERR_INPUT, "the size '%s' is not a count such as 1024 or 2^20",
                            texts[i]);
+        if (i > 0 && texts[i][0] == '0' && strlen(texts[i]) == 3)
+            return sb_fail(err, SB_ERR_INPUT,
+                           "the sizes '%s' and '%s' are ambiguous: write one size with no "
+                           "separator of thousands",
+                           texts[i - 1], texts[i]);
         g_array_append_val(sizes, size);
     }
     return SB_OK;
@@ -60,6 +65,7 @@ sb_status sb_axes_read(const sb_selection *row, const sb_selection *flags, sb_ax
     axes->methods = flags->methods != NULL ? flags->methods : row->methods;
     axes->precisions = g_array_new(FALSE, FALSE, sizeof(sb_type));
     axes->sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    axes->counts = g_array_new(FALSE, FALSE, sizeof(guint));
     axes->keys = g_ptr_array_new_with_free_func(g_free);
     axes->values = g_ptr_array_new_with_free_func(free_values);
     SB_TRY(read_precisions(flags->precisions != NULL ? flags->precisions : row->precisions,
@@ -69,7 +75,9 @@ sb_status sb_axes_read(const sb_selection *row, const sb_selection *flags, sb_ax
     SB_TRY(read_options(flags->options, axes, err));
     axes->combinations = 1;
     for (guint i = 0; i < axes->values->len; i++) {
-        axes->combinations *= g_strv_length(axes->values->pdata[i]);
+        const guint count = g_strv_length(axes->values->pdata[i]);
+        g_array_append_val(axes->counts, count);
+        axes->combinations *= count;
         if (axes->combinations > SB_MAX_COMBINATIONS)
             return sb_fail(err, SB_ERR_INPUT, "the options make more than %d combinations",
                            SB_MAX_COMBINATIONS);
@@ -81,6 +89,7 @@ void sb_axes_clear(sb_axes *axes)
 {
     g_clear_pointer(&axes->precisions, g_array_unref);
     g_clear_pointer(&axes->sizes, g_array_unref);
+    g_clear_pointer(&axes->counts, g_array_unref);
     g_clear_pointer(&axes->keys, g_ptr_array_unref);
     g_clear_pointer(&axes->values, g_ptr_array_unref);
 }
@@ -90,7 +99,7 @@ sb_options *sb_axes_combination(const sb_axes *axes, size_t index)
     sb_options *options = sb_options_new();
     for (guint i = axes->keys->len; i-- > 0;) {
         GStrv values = axes->values->pdata[i];
-        size_t count = g_strv_length(values);
+        size_t count = g_array_index(axes->counts, guint, i);
         sb_options_set(options, axes->keys->pdata[i], values[index % count]);
         if (count > 1)
             sb_options_mark_swept(options, axes->keys->pdata[i]);

@@ -12,6 +12,7 @@ typedef struct sb_axes {
     GArray *sizes;        /* uint64_t; empty for the default */
     GPtrArray *keys;      /* The -P keys, */
     GPtrArray *values;    /* and for each its values as a GStrv. */
+    GArray *counts;       /* guint: how many each has. */
     size_t combinations;  /* Of those values. */
 } sb_axes;
 

@@ -79,6 +79,11 @@ sb_contest *sb_contest_new(const sb_group *group)
     contest->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_outputs);
     for (guint i = 0; i < group->cases->len; i++) {
         sb_entry *entry = sb_entry_new(group, group->cases->pdata[i]);
+        sb_entry *previous = i > 0 ? contest->entries->pdata[i - 1] : NULL;
+        if (previous != NULL && previous->planned == entry->planned->partner) {
+            previous->partner = entry;
+            entry->partner = previous;
+        }
         g_ptr_array_add(contest->entries, entry);
         sb_error err;
         sb_status status = equip(contest, entry, &err);

@@ -3,18 +3,27 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 24 };
+enum { BAR_WIDTH = 24, STATUS_WIDTH = 12, NARROWEST_LINE = 80, WIDEST_LINE = 160, INDENT = 4 };
 
 static void widen(int *width, const char *text)
 {
     *width = MAX(*width, (int)strlen(text));
 }
 
+static int line_width(void)
+{
+    struct winsize window = {0};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0)
+        return WIDEST_LINE;
+    return CLAMP(window.ws_col, NARROWEST_LINE, WIDEST_LINE);
+}
+
 sb_display sb_display_start(const sb_plan *plan, size_t total)
 {
-    sb_display display = {.total = total, .started_s = sb_clock_s()};
+    sb_display display = {.total = total, .started_s = sb_clock_s(), .line_width = line_width()};
     widen(&display.problem_width, "problem");
     widen(&display.method_width, "method");
     widen(&display.backend_width, "backend");
@@ -24,7 +33,7 @@ sb_display sb_display_start(const sb_plan *plan, size_t total)
         for (guint j = 0; j < group->cases->len; j++) {
             const sb_planned *planned = group->cases->pdata[j];
             widen(&display.method_width, planned->method);
-            widen(&display.backend_width, planned->plugin->name);
+            widen(&display.backend_width, sb_plugin_label(planned->plugin));
         }
     }
     printf("%-*s  %-*s  %-*s  type  %8s  %-12s  %8s  %8s  %7s  %s\n", display.problem_width,
@@ -52,11 +61,11 @@ void sb_display_outcome(sb_outcome outcome)
 {
     const char *no_color = g_getenv("NO_COLOR");
     if (!isatty(STDOUT_FILENO) || (no_color != NULL && no_color[0] != '\0')) {
-        printf("%-12s", sb_outcome_name(outcome));
+        printf("%-*s", STATUS_WIDTH, sb_outcome_name(outcome));
         return;
     }
     int colour = outcome == SB_PASS ? 32 : sb_outcome_fails(outcome) ? 31 : 33;
-    printf("\033[%dm%-12s\033[0m", colour, sb_outcome_name(outcome));
+    printf("\033[%dm%-*s\033[0m", colour, STATUS_WIDTH, sb_outcome_name(outcome));
 }
 
 static char *duration(double seconds)
@@ -93,7 +102,7 @@ static char *speed_up(const sb_contest *contest, const sb_entry *entry)
         const sb_entry *peer = contest->entries->pdata[i];
         const char *its_threads = sb_case_option(&peer->spec, "threads");
         if ((peer->planned->plugin->flags & SB_BACKEND_PEER) && ranked_time(peer) > 0 &&
-            (is_loose(entry) || !is_loose(peer)) &&
+            peer->planned->plugin->successor == NULL && (is_loose(entry) || !is_loose(peer)) &&
             (threads == NULL || its_threads == NULL || strcmp(threads, its_threads) == 0) &&
             (!entry->group->problem->family->workload_per_method ||
              peer->workload == entry->workload) &&
@@ -112,15 +121,52 @@ static char *speed_up(const sb_contest *contest, const sb_entry *entry)
                        on != NULL ? on : "", errors, NULL);
 }
 
+static char *change_from_old(const sb_entry *entry)
+{
+    if (!sb_entry_paired(entry) || entry->planned->plugin->successor != NULL)
+        return g_strdup("");
+    const unsigned visits = entry->times_s->len / entry->visit_rounds;
+    return g_strdup_printf("%+.0f%% on the old in %u visit%s",
+                           100 * expm1(sb_entry_contrast(entry).change), visits,
+                           visits > 1 ? "s" : "");
+}
+
+/* The bytes of `text` for one line: all that fit, up to a space if there is one. */
+static size_t line_length(const char *text, size_t room)
+{
+    if (strnlen(text, room + 1) <= room)
+        return strlen(text);
+    const char *space = g_strrstr_len(text, (gssize)room + 1, " ");
+    if (space == NULL || space == text)
+        space = g_utf8_find_prev_char(text, text + room + 1);
+    return space > text ? (size_t)(space - text) : room;
+}
+
+/* A note that does not fit on the line goes on indented ones. Returns the column after it. */
+static int print_note(const sb_display *display, int column, const char *note)
+{
+    g_autofree char *flat = g_strstrip(g_strdelimit(g_strdup(note), "\t\r\n", ' '));
+    if (*flat == '\0')
+        return column;
+    if ((size_t)column + 2 + strlen(flat) <= (size_t)display->line_width)
+        return column + printf("  %s", flat);
+    for (const char *rest = flat; *rest != '\0'; rest += strspn(rest, " ")) {
+        const size_t length = line_length(rest, (size_t)(display->line_width - INDENT));
+        column = printf("\n%*s%.*s", INDENT, "", (int)length, rest) - 1;
+        rest += length;
+    }
+    return column;
+}
+
 static void print_row(const sb_display *display, const sb_contest *contest, const sb_entry *entry)
 {
     const sb_planned *planned = entry->planned;
     const sb_request *request = &entry->group->request;
     const sb_verdict *verdict = &entry->verdict;
-    printf("%-*s  %-*s  %-*s  %-4s  %8" PRIu64 "  ", display->problem_width,
-           entry->group->problem->name, display->method_width, planned->method,
-           display->backend_width, planned->plugin->name, sb_type_name(request->precision),
-           request->size);
+    int column = printf("%-*s  %-*s  %-*s  %-4s  %8" PRIu64 "  ", display->problem_width,
+                        entry->group->problem->name, display->method_width, planned->method,
+                        display->backend_width, sb_plugin_label(planned->plugin),
+                        sb_type_name(request->precision), request->size);
     sb_display_outcome(verdict->outcome);
 
     double time_s = sb_entry_summary(entry, entry->times_s).median;
@@ -132,16 +178,17 @@ static void print_row(const sb_display *display, const sb_contest *contest, cons
                                   : g_strdup_printf("%.4g%%", floor(1e4 * verdict->solved) / 100);
     bool bound = planned->claim != NULL && (planned->claim->flags & SB_METHOD_BOUND);
     g_autofree char *gain = speed_up(contest, entry);
+    g_autofree char *change = change_from_old(entry);
     const char *notes[] = {planned->options,
+                           change,
                            is_loose(entry) ? "(looser accuracy)" : "",
                            gain,
                            sb_entry_disturbed(entry) ? "(timed on a busy host)" : "",
                            bound ? "a bound, not a usable method" : "",
                            verdict->message};
-    printf("  %8s  %8s  %7s", time, each, solved);
+    column += STATUS_WIDTH + printf("  %8s  %8s  %7s", time, each, solved);
     for (size_t i = 0; i < SB_COUNT(notes); i++)
-        if (notes[i][0] != '\0')
-            printf("  %s", notes[i]);
+        column = print_note(display, column, notes[i]);
     putchar('\n');
 }
 

@@ -7,7 +7,7 @@
 typedef struct sb_display {
     size_t done, total; /* Groups. */
     double started_s;
-    int problem_width, method_width, backend_width;
+    int line_width, problem_width, method_width, backend_width;
 } sb_display;
 
 /* Fits the columns to the plan, and prints their titles. */

@@ -138,6 +138,13 @@ void sb_entry_verify(sb_entry *entry)
         entry->verdict = first ? verdict : worst_of(&entry->verdict, &verdict);
 }
 
+sb_contrast sb_entry_contrast(const sb_entry *entry)
+{
+    return sb_contrast_paired((const void *)entry->partner->times_s->data,
+                              (const void *)entry->times_s->data, entry->times_s->len,
+                              entry->visit_rounds);
+}
+
 sb_summary sb_entry_summary(const sb_entry *entry, const GArray *seconds)
 {
     return sb_summarise((const void *)seconds->data, sb_entry_alive(entry) ? seconds->len : 0);
@@ -153,7 +160,7 @@ sb_result sb_entry_result(const sb_entry *entry)
         .family = entry->group->problem->family->name,
         .problem = entry->group->problem->name,
         .method = planned->method,
-        .backend = planned->plugin->name,
+        .backend = sb_plugin_label(planned->plugin),
         .device = sb_plugin_fact(planned->plugin, "device"),
         .precision = sb_type_name(entry->group->request.precision),
         .options = planned->options,

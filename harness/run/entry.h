@@ -2,6 +2,7 @@
 #ifndef SB_RUN_ENTRY_H
 #define SB_RUN_ENTRY_H
 
+#include "base/judge.h"
 #include "base/statistics.h"
 #include "run/plan.h"
 #include "store/results.h"
@@ -12,6 +13,8 @@ typedef struct sb_entry {
     sb_workload *workload; /* Borrowed, like the outputs, from the contest. */
     GPtrArray *outputs;    /* sb_shared_array */
     sb_case spec;
+    struct sb_entry *partner; /* Under --against, or NULL. */
+    unsigned visit_rounds;    /* With a partner: the samples of each visit, once that is settled. */
 
     sb_verdict verdict; /* The worst over all samples. Its numbers are NaN until it has some. */
     sb_status failure;  /* Why the verdict is SB_ERROR. */
@@ -48,6 +51,14 @@ static inline bool sb_entry_alive(const sb_entry *entry)
 {
     return sb_outcome_timed(entry->verdict.outcome);
 }
+
+static inline bool sb_entry_paired(const sb_entry *entry)
+{
+    return entry->partner != NULL && sb_entry_alive(entry) && sb_entry_alive(entry->partner);
+}
+
+/* Of a paired entry on the new side, after a whole number of visits. */
+sb_contrast sb_entry_contrast(const sb_entry *entry);
 
 /* Whether the median is among the disturbed samples. */
 static inline bool sb_entry_disturbed(const sb_entry *entry)

@@ -1,13 +1,16 @@
 #include "run/junit.h"
 
-/* XML 1.0 cannot hold control characters, not even as references. */
+/* XML 1.0 cannot hold control characters, U+FFFE or U+FFFF, not even as references. */
 static char *escaped(const char *text, gssize length)
 {
     g_autofree char *valid = g_utf8_make_valid(text, length);
     for (char *at = valid; *at != '\0'; at++)
         if (g_ascii_iscntrl(*at))
             *at = ' ';
-    return g_markup_escape_text(valid, -1);
+    g_autoptr(GString) legal = g_string_new(valid);
+    g_string_replace(legal, "\uFFFE", "\uFFFD", 0);
+    g_string_replace(legal, "\uFFFF", "\uFFFD", 0);
+    return g_markup_escape_text(legal->str, -1);
 }
 
 static void append_case(GString *xml, const sb_finding *finding)

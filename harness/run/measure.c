@@ -49,13 +49,35 @@ static bool wants_sample(const sb_entry *entry, const sb_policy *policy)
     return taken < TIGHT_AFTER || summary.hi - summary.lo > TIGHT_WIDTH * summary.median;
 }
 
-static void sample_in_rounds(const GPtrArray *entries, const sb_policy *policy)
+/* The first visit lasts for the pair's budget, in an even number of rounds, and sets the length of
+ * the others. Whichever side reaches that point first decides for both. */
+static bool wants_paired_sample(sb_entry *entry, unsigned visit, const sb_policy *policy)
 {
-    for (bool sampled = true; sampled;) {
+    sb_entry *partner = entry->partner;
+    const guint taken = entry->times_s->len;
+    const bool spent = entry->spent_s + partner->spent_s >= policy->budget_s;
+    const bool enough = policy->samples > 0 ? taken >= policy->samples
+                                            : taken >= SB_INTERVAL_SAMPLES && taken % 2 == 0 &&
+                                                  (spent || taken >= MOST_SAMPLES);
+    if (entry->visit_rounds == 0 && enough && partner->times_s->len <= taken)
+        entry->visit_rounds = partner->visit_rounds = taken;
+    return entry->visit_rounds == 0 || taken < (visit + 1) * entry->visit_rounds;
+}
+
+/* Partners swap places in every other round, so that neither always follows the other. */
+static void sample_in_rounds(GPtrArray *entries, unsigned visit, const sb_policy *policy)
+{
+    bool sampled = true;
+    for (unsigned round = visit; sampled; round++) {
         sampled = false;
         for (guint i = 0; i < entries->len; i++) {
-            if (wants_sample(entries->pdata[i], policy)) {
-                take_sample(entries->pdata[i], policy);
+            sb_entry *entry = entries->pdata[i];
+            if (round % 2 == 1 && entry->partner != NULL &&
+                g_ptr_array_find(entries, entry->partner, NULL))
+                entry = entry->partner;
+            if (sb_entry_paired(entry) ? wants_paired_sample(entry, visit, policy)
+                                       : wants_sample(entry, policy)) {
+                take_sample(entry, policy);
                 sampled = true;
             }
         }
@@ -85,6 +107,8 @@ static void add_metrics(sb_entry *entry)
         sb_metrics_set(metrics, "bound", 1);
     if (entry->planned->claim->flags & SB_METHOD_LOOSE)
         sb_metrics_set(metrics, "loose", 1);
+    if (sb_entry_paired(entry))
+        sb_metrics_set(metrics, SB_METRIC_VISIT_ROUNDS, entry->visit_rounds);
     sb_clocks_add_shares(entry);
 }
 
@@ -97,7 +121,7 @@ static void relate(const sb_contest *contest)
     for (guint i = 0; i < contest->entries->len; i++) {
         const sb_entry *entry = contest->entries->pdata[i];
         const sb_planned *planned = entry->planned;
-        rivals[i] = (sb_rival){planned->plugin->name,
+        rivals[i] = (sb_rival){sb_plugin_label(planned->plugin),
                                planned->method,
                                planned->options,
                                entry->verdict.outcome,
@@ -107,12 +131,12 @@ static void relate(const sb_contest *contest)
     first->group->problem->family->relate(rivals, contest->entries->len);
 }
 
-static void measure_together(const GPtrArray *entries, const sb_policy *policy)
+static void first_visit(GPtrArray *entries, const sb_policy *policy)
 {
     for (guint i = 0; policy->roofline && i < entries->len; i++)
         sb_plugin_measure_peaks(((sb_entry *)entries->pdata[i])->planned->plugin);
     sb_remote_start(entries, policy);
-    sample_in_rounds(entries, policy);
+    sample_in_rounds(entries, 0, policy);
     for (guint i = 0; i < entries->len; i++) {
         sb_entry *entry = entries->pdata[i];
         if (sb_entry_alive(entry) && entry->workload->follow_up != NULL)
@@ -120,20 +144,73 @@ static void measure_together(const GPtrArray *entries, const sb_policy *policy)
     }
     if (!policy->cold)
         sb_audit(entries, policy);
-    for (guint i = 0; i < entries->len; i++) {
-        sb_entry *entry = entries->pdata[i];
-        sb_remote_release(entry, policy);
-        if (!policy->cold && sb_entry_alive(entry))
-            sb_clocks_judge(entry, !policy->untimed);
-        if (sb_entry_alive(entry))
-            add_metrics(entry);
+}
+
+static void later_visit(GPtrArray *entries, unsigned visit, const sb_policy *policy)
+{
+    for (guint i = 0; i < entries->len; i++)
+        ((sb_entry *)entries->pdata[i])->followed_up = false;
+    sb_remote_start(entries, policy);
+    sample_in_rounds(entries, visit, policy);
+}
+
+static void pay_visit(const GPtrArray *entries, unsigned visit, const sb_policy *policy)
+{
+    g_autoptr(GPtrArray) turns = sb_contest_turns(entries);
+    for (guint i = 0; i < turns->len; i++) {
+        GPtrArray *turn = turns->pdata[visit % 2 == 0 ? i : turns->len - 1 - i];
+        if (visit == 0)
+            first_visit(turn, policy);
+        else
+            later_visit(turn, visit, policy);
+        for (guint j = 0; j < turn->len; j++)
+            sb_remote_release(turn->pdata[j], policy);
     }
+}
+
+static bool wants_visit(const sb_entry *entry, unsigned visits, const sb_policy *policy)
+{
+    if (!sb_entry_paired(entry) || entry->planned->plugin->successor != NULL ||
+        entry->times_s->len != visits * entry->visit_rounds)
+        return false;
+    if (sb_clocks_disagree(entry) || sb_clocks_disagree(entry->partner))
+        return entry->times_s->len < SUSPECT_SAMPLES;
+    const sb_result result = sb_entry_result(entry);
+    const sb_contrast contrast = sb_entry_contrast(entry);
+    return !sb_result_simulated(&result) && !sb_judge_satisfied(&contrast, visits, policy->pairs);
+}
+
+/* The pairs that the judge wants to see again, with their workers stopped. */
+static GPtrArray *open_pairs(const sb_contest *contest, unsigned visits, const sb_policy *policy)
+{
+    GPtrArray *entries = g_ptr_array_new();
+    for (guint i = 0; i < contest->entries->len; i++) {
+        sb_entry *entry = contest->entries->pdata[i];
+        if (!wants_visit(entry, visits, policy))
+            continue;
+        sb_entry *const sides[] = {entry->partner, entry};
+        for (size_t side = 0; side < SB_COUNT(sides); side++) {
+            g_ptr_array_add(entries, sides[side]);
+            sb_plugin_rest(sides[side]->planned->plugin);
+        }
+    }
+    return entries;
 }
 
 void sb_measure(sb_contest *contest, const sb_policy *policy)
 {
-    g_autoptr(GPtrArray) turns = sb_contest_turns(contest->entries);
-    for (guint i = 0; i < turns->len; i++)
-        measure_together(turns->pdata[i], policy);
+    pay_visit(contest->entries, 0, policy);
+    for (unsigned visit = 1;; visit++) {
+        g_autoptr(GPtrArray) entries = open_pairs(contest, visit, policy);
+        if (entries->len == 0)
+            break;
+        pay_visit(entries, visit, policy);
+    }
+    for (guint i = 0; i < contest->entries->len; i++)
+        if (!policy->cold && sb_entry_alive(contest->entries->pdata[i]))
+            sb_clocks_judge(contest->entries->pdata[i], !policy->untimed);
+    for (guint i = 0; i < contest->entries->len; i++)
+        if (sb_entry_alive(contest->entries->pdata[i]))
+            add_metrics(contest->entries->pdata[i]);
     relate(contest);
 }

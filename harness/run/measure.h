@@ -1,4 +1,5 @@
-/* Times the rivals of a contest in interleaved rounds, and verifies every timed answer. */
+/* Times the rivals of a contest in interleaved rounds, and verifies every timed answer. Under
+ * --against, a pair gets further visits, each in new workers, until base/judge.h is satisfied. */
 #ifndef SB_RUN_MEASURE_H
 #define SB_RUN_MEASURE_H
 

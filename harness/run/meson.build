@@ -1,5 +1,5 @@
 harness_sources += files(
-  'audit.c', 'axes.c', 'clocks.c', 'probe.c', 'catalogue.c', 'channel.c', 'conformance.c', 'contest.c', 'display.c', 'entry.c',
+  'against.c', 'audit.c', 'disk.c', 'scratch.c', 'axes.c', 'clocks.c', 'probe.c', 'catalogue.c', 'channel.c', 'conformance.c', 'contest.c', 'display.c', 'entry.c',
   'facts.c', 'junit.c', 'loader.c',
   'measure.c', 'plan.c', 'plan-checks.c', 'plugin.c', 'python.c', 'remote.c', 'roster.c',
   'server.c', 'session.c',

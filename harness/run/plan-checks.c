@@ -71,30 +71,65 @@ static bool is_installed(planner *self, const char *word)
     return false;
 }
 
-static void warn_if_unknown(planner *self, GPtrArray *applied, const char *noun, const char *word)
+/* False if it does apply. */
+static bool warn_if_unknown(planner *self, const sb_selection *row, const GPtrArray *applied,
+                            const char *noun, const char *word)
 {
-    if (!holds((char **)applied->pdata, word) && !is_installed(self, word))
-        sb_notice("the suite's %s '%s' applies nowhere", noun, word);
-    remember(applied, word);
+    if (holds((char **)applied->pdata, word) || is_installed(self, word))
+        return false;
+    sb_notice("%s: the %s '%s' applies nowhere", row->place, noun, word);
+    return true;
+}
+
+static bool is_known_backend(const planner *self, const GPtrArray *installed, const char *name)
+{
+    const GPtrArray *const lists[] = {self->plan->plugins, installed};
+    for (size_t list = 0; list < SB_COUNT(lists); list++)
+        for (guint i = 0; i < lists[list]->len; i++)
+            if (strcmp(((const sb_plugin *)lists[list]->pdata[i])->name, name) == 0)
+                return true;
+    return false;
 }
 
 /* Unlike a flag, a suite may be meant for backends that this machine lacks, so it only warns. */
-static void warn_of_idle_words(planner *self, const sb_selection *row, GHashTable *missed)
+static void warn_of_idle_words(planner *self, const GPtrArray *installed, const sb_selection *row)
 {
     const sb_selection *flags = &self->spec->flags;
-    bool served = row->backends == NULL;
-    for (char **name = row->backends; name != NULL && *name != NULL; name++) {
-        const bool present = sb_roster_has(self->plan->plugins, *name);
-        served = served || present;
-        if (!present && flags->backends == NULL && g_hash_table_add(missed, *name))
-            sb_notice("a row of the suite is for %s, which is not installed", *name);
+    const bool fruitful = g_hash_table_contains(self->fruitful, row);
+    bool warned = false;
+    for (size_t i = 0; row->backends != NULL && row->backends[i] != NULL; i++) {
+        if (is_known_backend(self, installed, row->backends[i]))
+            continue;
+        sb_notice("%s: the backend '%s' is not installed", row->place, row->backends[i]);
+        warned = true;
     }
-    for (size_t i = 0; served && !flags->methods && row->methods && row->methods[i]; i++)
+    for (size_t i = 0; !flags->methods && row->methods && row->methods[i]; i++)
         if (strcmp(row->methods[i], "all") != 0 && strcmp(row->methods[i], "default") != 0)
-            warn_if_unknown(self, self->methods, "method", row->methods[i]);
-    for (size_t i = 0; row->options != NULL && row->options[i] != NULL; i++) {
+            warned |= warn_if_unknown(self, row, self->methods, "method", row->methods[i]);
+    for (size_t i = 0; fruitful && row->options != NULL && row->options[i] != NULL; i++) {
         g_autofree char *key = g_strndup(row->options[i], strcspn(row->options[i], "= "));
-        warn_if_unknown(self, self->keys, "option", key);
+        warn_if_unknown(self, row, self->keys, "option", key);
+    }
+    if (!fruitful && !warned && flags->what == NULL && flags->methods == NULL &&
+        (flags->backends == NULL || row->backends == NULL))
+        sb_notice("%s: the row gives no case: no usable backend has its family and method, or "
+                  "other rows name all its problems",
+                  row->place);
+}
+
+/* The program's own suites name backends and methods that only some builds have. */
+static void warn_of_idle_rows(planner *self)
+{
+    const GPtrArray *rows = self->spec->rows;
+    g_autoptr(GPtrArray) installed = sb_roster_installed();
+    for (guint i = 0; rows != NULL && i < rows->len; i++) {
+        const sb_selection *row = rows->pdata[i];
+        if (row->place != NULL && !row->built_in)
+            warn_of_idle_words(self, installed, row);
+        else if (row->backends != NULL && self->spec->flags.backends == NULL &&
+                 self->spec->flags.what == NULL && !g_hash_table_contains(self->fruitful, row) &&
+                 row->backends[0] != NULL && !is_known_backend(self, installed, row->backends[0]))
+            sb_notice("a row of the suite is for %s, which is not installed", row->backends[0]);
     }
 }
 
@@ -145,11 +180,8 @@ static sb_status dismiss_idle_backends(const sb_plan *plan, sb_error *err)
 
 sb_status sb_planner_check(planner *self, sb_error *err)
 {
-    const sb_plan_spec *spec = self->spec;
+    warn_of_idle_rows(self);
     SB_TRY(check_flags_applied(self, err));
-    g_autoptr(GHashTable) missed = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; spec->flags.what == NULL && spec->rows != NULL && i < spec->rows->len; i++)
-        warn_of_idle_words(self, spec->rows->pdata[i], missed);
     SB_TRY(dismiss_idle_backends(self->plan, err));
     for (guint i = 0; i < self->plan->groups->len; i++)
         SB_TRY(check_memory(self->plan->groups->pdata[i], err));

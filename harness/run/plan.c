@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "model/script.h"
+#include "run/against.h"
 #include "run/axes.h"
 #include "run/planner.h"
 #include "run/roster.h"
+#include "store/results.h"
 
 /* For a batch that neither the flags nor the suite give a size. */
 enum { DEFAULT_BATCH = 1024 };
@@ -14,6 +16,10 @@ static void planner_clear(planner *self)
     sb_plan_free(self->plan);
     g_clear_pointer(&self->installed, g_ptr_array_unref);
     g_hash_table_unref(self->groups);
+    g_hash_table_unref(self->cases);
+    g_ptr_array_unref(self->kinds);
+    g_hash_table_unref(self->opened);
+    g_hash_table_unref(self->fruitful);
     g_ptr_array_unref(self->keys);
     g_ptr_array_unref(self->methods);
 }
@@ -77,7 +83,7 @@ static void add_case(planner *self, sb_group *group, sb_plugin *plugin, const ch
                      sb_options *options)
 {
     const sb_opened *problem = group->problem;
-    sb_planned *planned = g_new(sb_planned, 1);
+    sb_planned *planned = g_new0(sb_planned, 1);
     planned->plugin = plugin;
     planned->method = g_intern_string(method);
     planned->claim = sb_plugin_method(plugin, problem->family->name, method);
@@ -97,16 +103,14 @@ static void add_case(planner *self, sb_group *group, sb_plugin *plugin, const ch
     g_auto(GStrv) keys = g_strv_builder_end(builder);
     planned->options = sb_options_format(options, (const char *const *)keys);
     planned->name = g_strdup_printf(
-        "%s/%s/%s/%s/%s/%" PRIu64 "/%s", problem->family->name, problem->name, method, plugin->name,
+        "%s%s/%s/%s/%s/%s/%" PRIu64 "/%s", plugin->successor != NULL ? SB_OLD_CASE : "",
+        problem->family->name, problem->name, method, plugin->name,
         sb_type_name(group->request.precision), group->request.size, planned->options);
 
-    for (guint i = 0; i < group->cases->len; i++) {
-        if (strcmp(((sb_planned *)group->cases->pdata[i])->name, planned->name) == 0) {
-            free_planned(planned);
-            return;
-        }
-    }
-    g_ptr_array_add(group->cases, planned);
+    if (g_hash_table_add(self->cases, g_strdup_printf("%p %s", (void *)group, planned->name)))
+        g_ptr_array_add(group->cases, planned);
+    else
+        free_planned(planned);
 }
 
 /* The methods that these names stand for on one backend that has the family. */
@@ -141,7 +145,8 @@ static sb_status add_rivals(planner *self, const sb_selection *row, const sb_axe
         if (sb_plugin_method(plugin, family, NULL) == NULL ||
             (row->backends != NULL && !sb_roster_listed(plugin, row->backends)))
             continue;
-        if (row->backends == NULL && !plugin->named && sb_roster_on_request(plugin->path))
+        const sb_plugin *chosen = plugin->successor != NULL ? plugin->successor : plugin;
+        if (row->backends == NULL && !chosen->named && sb_roster_on_request(chosen->path))
             continue;
         if (!self->spec->no_device && !plugin->ever_opened &&
             sb_plugin_open(plugin, err) != SB_OK) {
@@ -150,10 +155,40 @@ static sb_status add_rivals(planner *self, const sb_selection *row, const sb_axe
             continue;
         }
         g_autoptr(GPtrArray) methods = methods_for(self, plugin, family, axes->methods);
+        if (methods->len > 0)
+            g_hash_table_add(self->fruitful, (void *)row);
         for (guint m = 0; m < methods->len; m++)
             add_case(self, group_for(self, problem, request, row->trial), plugin, methods->pdata[m],
                      options);
     }
+    return SB_OK;
+}
+
+static char *opened_key(const sb_opened *kind, const sb_options *options)
+{
+    g_autofree char *pairs = sb_options_format(options, (const char *const *)kind->keys);
+    return g_strdup_printf("%p %s", (const void *)kind, pairs);
+}
+
+static sb_status file_opened(planner *self, sb_opened *opened, sb_error *err)
+{
+    const sb_opened *kind = opened;
+    g_ptr_array_add(self->plan->problems, opened);
+    for (size_t i = 0; opened->keys[i] != NULL; i++)
+        remember(self->keys, opened->keys[i]);
+    for (guint i = 0; i < self->kinds->len; i++) {
+        const sb_opened *other = self->kinds->pdata[i];
+        const bool same_file = strcmp(other->path, opened->path) == 0;
+        if (!same_file && other->family == opened->family && strcmp(other->name, opened->name) == 0)
+            return sb_fail(err, SB_ERR_INPUT, "%s and %s are both named '%s'; rename one",
+                           other->path, opened->path, opened->name);
+        if (same_file &&
+            g_strv_equal((const char *const *)other->keys, (const char *const *)opened->keys))
+            kind = other;
+    }
+    if (kind == opened)
+        g_ptr_array_add(self->kinds, opened);
+    g_hash_table_insert(self->opened, opened_key(kind, opened->given), opened);
     return SB_OK;
 }
 
@@ -162,27 +197,17 @@ static sb_status open_problem(planner *self, const char *path, const sb_axes *ax
                               const sb_opened **problem, sb_error *err)
 {
     g_autoptr(sb_options) options = sb_axes_combination(axes, index);
-    GPtrArray *problems = self->plan->problems;
-    for (guint i = 0; i < problems->len; i++) {
-        *problem = problems->pdata[i];
-        g_autofree char *pairs = sb_options_format(options, (const char *const *)(*problem)->keys);
-        if (strcmp((*problem)->path, path) == 0 && strcmp((*problem)->options, pairs) == 0)
+    for (guint i = 0; i < self->kinds->len; i++) {
+        const sb_opened *kind = self->kinds->pdata[i];
+        g_autofree char *key = strcmp(kind->path, path) == 0 ? opened_key(kind, options) : NULL;
+        *problem = key != NULL ? g_hash_table_lookup(self->opened, key) : NULL;
+        if (*problem != NULL)
             return SB_OK;
     }
     sb_opened *opened = NULL;
     SB_TRY(sb_catalogue_open(path, g_steal_pointer(&options), self->spec->inputs, &opened, err));
-    g_ptr_array_add(problems, opened);
     *problem = opened;
-    for (size_t i = 0; opened->keys[i] != NULL; i++)
-        remember(self->keys, opened->keys[i]);
-    for (guint i = 0; i < problems->len; i++) {
-        const sb_opened *other = problems->pdata[i];
-        if (other->family == opened->family && strcmp(other->name, opened->name) == 0 &&
-            strcmp(other->path, path) != 0)
-            return sb_fail(err, SB_ERR_INPUT, "%s and %s are both named '%s'; rename one",
-                           other->path, path, opened->name);
-    }
-    return SB_OK;
+    return file_opened(self, opened, err);
 }
 
 static sb_request request_for(planner *self, const sb_problem *problem, const sb_axes *axes,
@@ -318,14 +343,22 @@ sb_status sb_plan_make(const sb_plan_spec *spec, sb_plan **plan, sb_error *err)
         .spec = spec,
         .plan = g_new0(sb_plan, 1),
         .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .cases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .kinds = g_ptr_array_new(),
+        .opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .fruitful = g_hash_table_new(NULL, NULL),
         .keys = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .methods = g_ptr_array_new_null_terminated(1, NULL, TRUE),
     };
     self.plan->problems = g_ptr_array_new_with_free_func(free_opened);
     self.plan->groups = g_ptr_array_new_with_free_func(free_group);
     SB_TRY(load_backends(&self, err));
+    if (spec->against != NULL)
+        SB_TRY(sb_against_add_backends(self.plan, spec->against, err));
     SB_TRY(add_problems(&self, err));
     SB_TRY(sb_planner_check(&self, err));
+    if (spec->against != NULL)
+        SB_TRY(sb_against_pair_cases(self.plan, err));
     *plan = g_steal_pointer(&self.plan);
     return SB_OK;
 }

@@ -10,6 +10,7 @@ typedef struct sb_plan_spec {
     sb_selection flags;    /* They override the suite, and each must apply somewhere. */
     const GPtrArray *rows; /* The suite; NULL for none. */
     const char *inputs;    /* May be NULL. */
+    const char *against;   /* The old side to pair the backends with, or NULL. */
     uint64_t seed;
     bool solving;   /* With no size, plan one nominal item. */
     bool no_device; /* Do not open the backends. */
@@ -20,9 +21,10 @@ typedef struct sb_planned {
     char *name; /* family/problem/method/backend/precision/size/options */
     sb_plugin *plugin;
     const char *method;
-    const sb_method *claim; /* NULL if the backend lacks the method. */
-    char *options;          /* The problem's pairs and the method's. */
-    GArray *method_options; /* sb_option */
+    const sb_method *claim;           /* NULL if the backend lacks the method. */
+    char *options;                    /* The problem's pairs and the method's. */
+    GArray *method_options;           /* sb_option */
+    const struct sb_planned *partner; /* The same case on the other side of --against, or NULL. */
 } sb_planned;
 
 /* The rivals on one problem, precision and size. */
@@ -37,6 +39,7 @@ typedef struct sb_plan {
     GPtrArray *plugins;  /* sb_plugin, those that were skipped too */
     GPtrArray *problems; /* sb_opened */
     GPtrArray *groups;   /* sb_group; none is empty */
+    size_t pairs;        /* Of an old and a new case. */
 } sb_plan;
 
 sb_status sb_plan_make(const sb_plan_spec *spec, sb_plan **plan, sb_error *err);

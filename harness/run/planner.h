@@ -9,6 +9,12 @@ typedef struct planner {
     sb_plan *plan;
     GPtrArray *installed; /* Loaded only to tell a method that is lacking from a misspelt one. */
     GHashTable *groups;   /* By the text of problem, precision, size and trial. */
+    GHashTable *cases;    /* The set of their groups and names. */
+    /* One sb_opened for each file and list of keys that it reads, and all of them by that one and
+     * the keys' values. */
+    GPtrArray *kinds;
+    GHashTable *opened;
+    GHashTable *fruitful; /* The set of the suite's rows that gave a case. */
     /* What applied somewhere. The lists are NULL-terminated, of interned strings. */
     GPtrArray *keys, *methods;
     bool size_applied;

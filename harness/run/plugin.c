@@ -37,6 +37,7 @@ void sb_plugin_free(void *memory)
     g_free(plugin->path);
     g_free(plugin->selector);
     g_free(plugin->name);
+    g_free(plugin->old_label);
     g_free(plugin->summary);
     g_free(plugin->unusable);
     g_array_unref(plugin->methods);
@@ -212,7 +213,7 @@ sb_status sb_plugin_open(sb_plugin *plugin, sb_error *err)
         return give_up(plugin, reply.err.message, err);
     sb_notice("%s opens only while the other backends are closed, as on a card in "
               "exclusive-process mode, so rivals are measured one after another",
-              plugin->name);
+              sb_plugin_label(plugin));
     for (guint i = 0; i < plugin->company->len; i++)
         ((sb_plugin *)plugin->company->pdata[i])->takes_turns = true;
     return SB_OK;

@@ -19,6 +19,10 @@ typedef struct sb_plugin {
     sb_peaks peaks;    /* struct_size is 0 until they are measured. */
     sb_peaks ceilings; /* The best of all measurements, as if they had never waited. */
 
+    /* On the old side of --against: the new backend, and the name under which this one is shown. */
+    struct sb_plugin *successor;
+    char *old_label;
+
     const GPtrArray *company; /* The backends of its plan, itself included; or NULL. */
     bool takes_turns;         /* Their device serves one process at a time. */
     bool ever_opened;
@@ -31,6 +35,11 @@ typedef struct sb_plugin {
 
 sb_plugin *sb_plugin_new(const char *path, const char *selector);
 void sb_plugin_free(void *memory);
+
+static inline const char *sb_plugin_label(const sb_plugin *plugin)
+{
+    return plugin->successor != NULL ? plugin->old_label : plugin->name;
+}
 
 /* Loading fills in the claims, and opening the facts. Each starts a worker if there is none, does
  * nothing if it has been done, and sets `unusable` when it fails. Opening stops the workers of its

@@ -4,6 +4,8 @@
 
 #include "run/protocol.h"
 
+#include <stddef.h>
+
 typedef struct sb_policy {
     double timeout_s;         /* For one run. */
     double compile_timeout_s; /* For compiling, and for set-up. */
@@ -12,6 +14,7 @@ typedef struct sb_policy {
     bool cold;                /* No warm-up: only the answer matters. */
     bool untimed; /* Nobody reads the times, so the caches are left alone and no energy is taken. */
     bool roofline;
+    size_t pairs; /* Under --against, those of the whole plan; otherwise 0. */
 } sb_policy;
 
 #define SB_POLICY_DEFAULT                                                                          \

@@ -48,7 +48,7 @@ static void post_create(sb_entry *entry, const sb_policy *policy)
     entry->job.generation = plugin->generation;
 
     g_autoptr(GArray) settings = g_array_copy(entry->workload->settings);
-    if (!policy->untimed)
+    if (!policy->untimed && policy->pairs == 0)
         sb_metrics_set(settings, SB_SETTING_MEASURE_ENERGY, 1);
     sb_case spec = entry->spec;
     spec.settings = (const void *)settings->data;

@@ -3,6 +3,7 @@
 #include "base/caches.h"
 #include "run/loader.h"
 #include "run/protocol.h"
+#include "run/scratch.h"
 #include "run/waiting.h"
 #include "run/wire.h"
 
@@ -309,6 +310,7 @@ GVariant *sb_server_handle(sb_server *server, GVariant *request, const sb_fds *f
 
 void sb_server_serve(int socket)
 {
+    const char *scratch = sb_scratch_adopt();
     sb_server *server = sb_server_new();
     for (bool connected = true; connected;) {
         sb_fds fds;
@@ -321,4 +323,5 @@ void sb_server_serve(int socket)
         connected = sb_channel_send(socket, reply, NULL);
     }
     sb_server_free(server);
+    sb_scratch_remove(scratch);
 }

@@ -1,5 +1,6 @@
 #include "run/session.h"
 
+#include "run/disk.h"
 #include "run/display.h"
 #include "run/facts.h"
 
@@ -34,11 +35,21 @@ static sb_status begin(const sb_session *session, sb_store **store, sb_error *er
     sb_store_machine(*store, session->machine != NULL ? session->machine : g_get_host_name());
     g_autofree char *command = command_line(session->argv);
     sb_store_fact(*store, "command", "%s", command);
+    /* machine.csv holds lines of UTF-8, and a file's name may be neither. */
+    g_autofree char *escaped = g_uri_escape_string(command, " /", FALSE);
+    if (!g_utf8_validate(command, -1, NULL) || strpbrk(command, "\r\n") != NULL)
+        sb_store_fact(*store, "command_escaped", "%s", escaped);
     sb_store_fact(*store, "seed", "%" PRIu64, session->plan.seed);
     if (session->shard_count > 0)
         sb_store_fact(*store, "shard", "%u/%u", session->shard, session->shard_count);
-    sb_facts_of_machine(*store);
     return SB_OK;
+}
+
+char *sb_session_command(const sb_store *store)
+{
+    const char *escaped = sb_store_get(store, "command_escaped");
+    return escaped != NULL ? g_uri_unescape_string(escaped, NULL)
+                           : g_strdup(sb_store_get(store, "command"));
 }
 
 /* A shard takes whole groups, so that rivals still meet on one machine. */
@@ -74,9 +85,52 @@ static void clear_remainder(void *group)
     g_ptr_array_unref(((sb_group *)group)->cases);
 }
 
-/* *refusal receives the first complaint about the user's input that only showed when a case ran. */
+/* The first of each kind of trouble that does not stop a run. */
+typedef struct troubles {
+    char *refusal;   /* A complaint about the user's input that only showed when a case ran. */
+    char *full_disk; /* Why some cases were left without a row. */
+} troubles;
+
+static void troubles_clear(troubles *self)
+{
+    g_free(self->refusal);
+    g_free(self->full_disk);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(troubles, troubles_clear)
+
+/* Why a failure in the contest may be a full disk's doing, or NULL. */
+static char *blame_disk(const sb_contest *contest)
+{
+    bool failed = false;
+    for (guint i = 0; i < contest->entries->len; i++) {
+        const sb_entry *entry = contest->entries->pdata[i];
+        if (entry->verdict.outcome != SB_ERROR && entry->verdict.outcome != SB_CRASH)
+            continue;
+        if (sb_disk_named_in(entry->verdict.message))
+            return g_strdup(entry->verdict.message);
+        failed = true;
+    }
+    const char *folder = failed ? sb_disk_full_folder() : NULL;
+    return folder != NULL ? g_strdup_printf("%s has no room", folder) : NULL;
+}
+
+static void store_contest(sb_store *store, const sb_contest *contest, troubles *seen)
+{
+    g_autofree char *full_disk = blame_disk(contest);
+    for (guint i = 0; full_disk == NULL && i < contest->entries->len; i++) {
+        const sb_entry *entry = contest->entries->pdata[i];
+        sb_result result = sb_entry_result(entry);
+        sb_store_result(store, &result);
+        if (entry->failure == SB_ERR_INPUT && entry->planned->plugin->successor == NULL &&
+            seen->refusal == NULL)
+            seen->refusal = g_strdup(entry->verdict.message);
+    }
+    if (seen->full_disk == NULL)
+        seen->full_disk = g_steal_pointer(&full_disk);
+}
+
 static sb_status run_groups(const sb_session *session, const sb_plan *plan, sb_store *store,
-                            char **refusal, sb_error *err)
+                            troubles *seen, sb_error *err)
 {
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(sb_group));
     g_array_set_clear_func(groups, clear_remainder);
@@ -87,20 +141,16 @@ static sb_status run_groups(const sb_session *session, const sb_plan *plan, sb_s
         else
             clear_remainder(&rest);
     }
+    sb_policy policy = session->policy;
+    policy.pairs = plan->pairs;
     sb_display display = sb_display_start(plan, groups->len);
     for (guint i = 0; i < groups->len; i++) {
         const sb_group *group = &g_array_index(groups, sb_group, i);
         sb_display_progress(&display, group->problem->name);
         g_autoptr(sb_contest) contest = sb_contest_new(group);
-        sb_measure(contest, &session->policy);
+        sb_measure(contest, &policy);
         sb_display_rows(&display, contest);
-        for (guint j = 0; j < contest->entries->len; j++) {
-            const sb_entry *entry = contest->entries->pdata[j];
-            sb_result result = sb_entry_result(entry);
-            sb_store_result(store, &result);
-            if (entry->failure == SB_ERR_INPUT && *refusal == NULL)
-                *refusal = g_strdup(entry->verdict.message);
-        }
+        store_contest(store, contest, seen);
         sb_facts_of_backends(store, plan);
         SB_TRY(sb_store_commit(store, err));
     }
@@ -108,7 +158,8 @@ static sb_status run_groups(const sb_session *session, const sb_plan *plan, sb_s
     return SB_OK;
 }
 
-/* Counts the stored statuses of one backend's cases, or with NULL of all. Returns their sum. */
+/* Counts the stored statuses of one backend's cases, or with NULL of all on the new side. Returns
+ * their sum. */
 static size_t tally(const sb_plan *plan, const sb_store *store, const sb_plugin *plugin,
                     size_t counts[SB_OUTCOME_COUNT])
 {
@@ -118,7 +169,7 @@ static size_t tally(const sb_plan *plan, const sb_store *store, const sb_plugin 
         for (guint j = 0; j < group->cases->len; j++) {
             const sb_planned *planned = group->cases->pdata[j];
             sb_outcome outcome = SB_PASS;
-            if ((plugin == NULL || planned->plugin == plugin) &&
+            if ((plugin != NULL ? planned->plugin == plugin : planned->plugin->successor == NULL) &&
                 sb_store_outcome(store, planned->name, &outcome)) {
                 counts[outcome]++;
                 total++;
@@ -141,6 +192,9 @@ static sb_status sum_up(const sb_session *session, const sb_plan *plan, const sb
         failed += sb_outcome_fails(outcome) ? counts[outcome] : 0;
     }
     sb_notice("%zu cases%s; results are in %s", total, text->str, sb_store_folder(store));
+    if (plan->pairs > 0)
+        sb_notice("'solvebench compare %s' judges them against the old side",
+                  sb_store_folder(store));
     if (failed > 0)
         return sb_fail(err, SB_ERR_FAILED, "%zu of %zu cases failed", failed, total);
     const bool whole = session->shard_count == 0 && session->only == NULL;
@@ -155,31 +209,46 @@ static sb_status sum_up(const sb_session *session, const sb_plan *plan, const sb
     return SB_OK;
 }
 
+static sb_status name_skipped_backends(const sb_plan *plan, sb_error *err)
+{
+    for (guint i = 0; i < plan->plugins->len; i++) {
+        const sb_plugin *plugin = plan->plugins->pdata[i];
+        if (plugin->unusable != NULL && sb_disk_named_in(plugin->unusable))
+            return sb_fail(err, SB_ERR_FAILED, "%s: %s; make room, and repeat the command",
+                           plugin->name, plugin->unusable);
+        if (plugin->unusable != NULL)
+            sb_notice("skipping %s: %s", sb_plugin_label(plugin), plugin->unusable);
+    }
+    return SB_OK;
+}
+
 sb_status sb_session_run(const sb_session *session, sb_error *err)
 {
     g_autoptr(sb_plan) plan = NULL;
     g_autoptr(sb_store) begun = NULL;
     SB_TRY(sb_plan_make(&session->plan, &plan, err));
+    SB_TRY(name_skipped_backends(plan, err));
     if (session->resumed == NULL)
         SB_TRY(begin(session, &begun, err));
     sb_store *store = begun != NULL ? begun : session->resumed;
-    if (session->used_folder != NULL)
-        *session->used_folder = g_strdup(sb_store_folder(store));
-    for (guint i = 0; i < plan->plugins->len; i++) {
-        const sb_plugin *plugin = plan->plugins->pdata[i];
-        if (plugin->unusable != NULL)
-            sb_notice("skipping %s: %s", plugin->name, plugin->unusable);
-    }
+    SB_TRY(sb_facts_of_machine(store, session->machine, err));
     SB_TRY(sb_facts_of_plan(store, plan, session->plan.inputs, err));
     sb_facts_of_backends(store, plan);
     SB_TRY(sb_store_commit(store, err));
 
-    g_autofree char *refusal = NULL;
-    SB_TRY(run_groups(session, plan, store, &refusal, err));
+    g_auto(troubles) seen = {0};
+    SB_TRY(run_groups(session, plan, store, &seen, err));
+    if (seen.full_disk != NULL)
+        return sb_fail(err, SB_ERR_FAILED,
+                       "a disk is full, so the cases that failed and their rivals have no rows; "
+                       "make room, and 'solvebench run --resume %s' measures them: %s",
+                       sb_store_folder(store), seen.full_disk);
     sb_store_fact(store, "complete", "1");
     SB_TRY(sb_store_commit(store, err));
+    if (session->finished_in != NULL)
+        *session->finished_in = g_strdup(sb_store_folder(store));
     sb_status status = sum_up(session, plan, store, err);
-    if (refusal != NULL)
-        return sb_fail(err, SB_ERR_INPUT, "%s", refusal);
+    if (seen.refusal != NULL)
+        return sb_fail(err, SB_ERR_INPUT, "%s", seen.refusal);
     return status;
 }

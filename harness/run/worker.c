@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "run/python.h"
+#include "run/scratch.h"
 #include "run/server.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ static const double EXIT_LIMIT_S = 10;
 struct sb_worker {
     GPid pid; /* 0 once it has been reaped. */
     int socket;
+    char *scratch;
     double posted_s;
     sb_server *server; /* Only in process, with the reply to the last call. */
     GVariant *reply;
@@ -51,12 +53,15 @@ sb_worker *sb_worker_start(const char *path, bool in_process, sb_error *err)
     const int sources[] = {ends[1], STDERR_FILENO};
     const int targets[] = {SB_WORKER_FD, STDOUT_FILENO};
     g_autoptr(GError) error = NULL;
+    g_auto(GStrv) environment = sb_scratch_make(&worker.scratch);
     bool started = g_spawn_async_with_pipes_and_fds(
-        NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, detach, NULL, -1, -1, -1, sources, targets,
-        SB_COUNT(sources), &worker.pid, NULL, NULL, NULL, &error);
+        NULL, argv, (const char *const *)environment, G_SPAWN_DO_NOT_REAP_CHILD, detach, NULL, -1,
+        -1, -1, sources, targets, SB_COUNT(sources), &worker.pid, NULL, NULL, NULL, &error);
     close(ends[1]);
     if (!started) {
         close(ends[0]);
+        sb_scratch_remove(worker.scratch);
+        g_free(worker.scratch);
         sb_error_set(err, "cannot start a worker: %s", error->message);
         return NULL;
     }
@@ -97,6 +102,8 @@ void sb_worker_stop(sb_worker *worker)
     }
     if (worker->socket >= 0)
         close(worker->socket);
+    sb_scratch_remove(worker->scratch);
+    g_free(worker->scratch);
     sb_server_free(worker->server);
     g_free(worker);
 }

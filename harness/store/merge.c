@@ -20,6 +20,7 @@ static bool must_agree(const char *key, bool one_machine)
 {
     return strcmp(key, "seed") == 0 || strcmp(key, "commit") == 0 ||
            g_pattern_match_simple("problem.*.sha256", key) ||
+           g_pattern_match_simple("data.*.sha256", key) ||
            g_pattern_match_simple("inputs.*.sha256", key) ||
            (one_machine && (strcmp(key, "cpu") == 0 || g_str_has_suffix(key, ".sha256") ||
                             g_str_has_suffix(key, ".device")));
@@ -108,8 +109,7 @@ static void write_machine(sb_store *store, const sb_results *results, guint firs
         for (guint k = 0; k < run->keys->len; k++)
             if (strcmp(run->keys->pdata[k], "complete") != 0)
                 keep_fact(store, run->keys->pdata[k], sb_run_fact(run, run->keys->pdata[k]));
-        for (guint c = 0; c < run->cases->len; c++)
-            sb_store_result(store, run->cases->pdata[c]);
+        sb_store_results(store, run);
     }
     if (complete)
         sb_store_fact(store, "complete", "1");

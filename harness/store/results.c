@@ -5,6 +5,7 @@
 #include "formats/table.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 enum { NEWEST_FORMAT = 1 };
 
@@ -43,7 +44,7 @@ static void free_result(void *memory)
 {
     sb_result *result = memory;
     g_array_unref(result->samples);
-    g_clear_pointer(&result->timings, g_array_unref);
+    g_clear_pointer(&result->readings, g_array_unref);
     g_array_unref(result->metrics);
     g_free(result);
 }
@@ -54,6 +55,7 @@ static void free_run(void *memory)
     g_ptr_array_unref(run->keys);
     g_hash_table_unref(run->facts);
     g_ptr_array_unref(run->cases);
+    g_ptr_array_unref(run->olds);
     g_hash_table_unref(run->by_name);
     g_free(run);
 }
@@ -100,6 +102,7 @@ static sb_run *run_in(const reader *in)
                         .keys = g_ptr_array_new(),
                         .facts = g_hash_table_new(g_str_hash, g_str_equal),
                         .cases = g_ptr_array_new_with_free_func(free_result),
+                        .olds = g_ptr_array_new_with_free_func(free_result),
                         .by_name = g_hash_table_new(g_str_hash, g_str_equal)};
         g_hash_table_insert(in->runs, machine, run);
         g_ptr_array_add(in->results->runs, run);
@@ -129,8 +132,10 @@ static sb_status read_result(const reader *in, sb_error *err)
     *result = (sb_result){.run = run,
                           .samples = g_array_new(FALSE, FALSE, sizeof(double)),
                           .metrics = sb_metrics_new()};
-    g_ptr_array_add(run->cases, result);
-    g_ptr_array_add(in->results->cases, result);
+    const bool old = g_str_has_prefix(text_in(in, "case"), SB_OLD_CASE);
+    g_ptr_array_add(old ? run->olds : run->cases, result);
+    if (!old)
+        g_ptr_array_add(in->results->cases, result);
     for (size_t i = 0; i < SB_COUNT(texts); i++)
         G_STRUCT_MEMBER(const char *, result, texts[i].offset) = text_in(in, texts[i].column);
     for (size_t i = 0; i < SB_COUNT(numbers); i++)
@@ -197,8 +202,10 @@ static const struct layout {
 static sb_status read_file(reader in, const struct layout *layout, sb_error *err)
 {
     g_autofree char *path = g_build_filename(in.folder, layout->file, NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return layout->read_row != read_result
+    struct stat status;
+    /* A run that was stopped as it began has only its machine.csv. */
+    if (stat(path, &status) != 0 || status.st_size == 0)
+        return layout->read_row != read_result || g_hash_table_size(in.runs) > 0
                    ? SB_OK
                    : sb_fail(err, SB_ERR_INPUT, "%s is not a run's folder: it has no results.csv",
                              in.folder);

@@ -9,6 +9,12 @@
 /* The share of its items that an `unsolved` case must solve for its time to count. */
 #define SB_LEAST_SOLVED 0.99
 
+/* The old side of `run --against` has rows too. Each is named as the new case that it answers to,
+ * after a prefix, and its backend has a suffix. The metric says how many pairs each visit took. */
+#define SB_OLD_CASE "old:"
+#define SB_OLD_BACKEND "@old"
+#define SB_METRIC_VISIT_ROUNDS "visit_rounds"
+
 /* One machine's rows in one folder. Speed-ups are only formed within one. */
 typedef struct sb_run {
     const char *folder, *machine;
@@ -16,6 +22,7 @@ typedef struct sb_run {
     GPtrArray *keys;   /* Of machine.csv, in order. */
     GHashTable *facts; /* From key to value. */
     GPtrArray *cases;  /* sb_result, in the file's order. */
+    GPtrArray *olds;   /* Likewise: the old side, which is not among the cases. */
     GHashTable *by_name;
 } sb_run;
 
@@ -27,7 +34,7 @@ typedef struct sb_result {
     double size, time_s, time_lo_s, time_hi_s, total_s, setup_s, compile_s, error, limit, solved;
     GArray *samples; /* Of double, in seconds, in the file's order. */
     sb_metrics *metrics;
-    GArray *timings; /* An sb_timing for each run that compare has pooled into this row. */
+    GArray *readings; /* An sb_reading for each run that compare has pooled into this row. */
 } sb_result;
 
 typedef struct sb_results {

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FORMAT = 1 };
@@ -69,6 +70,23 @@ void sb_store_free(sb_store *store)
     g_free(store);
 }
 
+/* An empty machine.csv is all that a run leaves if it could not record its command. */
+bool sb_store_begun(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, layout[MACHINE].name, NULL);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_size > 0;
+}
+
+static bool is_unused(const sb_store *store)
+{
+    g_autoptr(GDir) dir = g_dir_open(store->folder, 0, NULL);
+    for (const char *name = NULL; dir != NULL && (name = g_dir_read_name(dir)) != NULL;)
+        if (strcmp(name, layout[MACHINE].name) != 0)
+            return false;
+    return dir != NULL && !sb_store_begun(store->folder);
+}
+
 sb_status sb_store_create(const char *folder, sb_store **out, sb_error *err)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
@@ -76,8 +94,7 @@ sb_status sb_store_create(const char *folder, sb_store **out, sb_error *err)
                        g_strerror(errno));
     g_autoptr(sb_store) store = NULL;
     SB_TRY(open_folder(folder, &store, err));
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    if (dir == NULL || g_dir_read_name(dir) != NULL)
+    if (!is_unused(store))
         return sb_fail(err, SB_ERR_INPUT,
                        "%s is not empty; choose another --out, or finish its run with --resume",
                        folder);
@@ -90,6 +107,9 @@ sb_status sb_store_resume(const char *folder, sb_store **out, sb_error *err)
     g_autoptr(sb_store) store = NULL;
     g_autoptr(sb_results) results = NULL;
     SB_TRY(open_folder(folder, &store, err));
+    if (is_unused(store))
+        return sb_fail(err, SB_ERR_INPUT, "%s holds no run yet; repeat the run's own command",
+                       folder);
     SB_TRY(sb_results_read((const char *[]){folder, NULL}, &results, err));
     if (results->runs->len != 1)
         return sb_fail(err, SB_ERR_INPUT, "%s is not one machine's run", folder);
@@ -97,8 +117,7 @@ sb_status sb_store_resume(const char *folder, sb_store **out, sb_error *err)
     sb_store_machine(store, run->machine);
     for (guint i = 0; i < run->keys->len; i++)
         sb_store_fact(store, run->keys->pdata[i], "%s", sb_run_fact(run, run->keys->pdata[i]));
-    for (guint i = 0; i < run->cases->len; i++)
-        sb_store_result(store, run->cases->pdata[i]);
+    sb_store_results(store, run);
     store->replacing = true;
     *out = g_steal_pointer(&store);
     return SB_OK;
@@ -116,6 +135,11 @@ void sb_store_machine(sb_store *store, const char *machine)
 const char *sb_store_folder(const sb_store *store)
 {
     return store->folder;
+}
+
+const char *sb_store_machine_name(const sb_store *store)
+{
+    return store->machine;
 }
 
 bool sb_store_outcome(const sb_store *store, const char *name, sb_outcome *outcome)
@@ -139,10 +163,15 @@ static GString *start_row(sb_store *store, size_t file, const char *key)
 }
 
 /* Free text stays on one line, so that line-based tools can read the files too. */
+static char *as_line(const char *text)
+{
+    return g_strdelimit(g_utf8_make_valid(text, -1), "\r\n", ' ');
+}
+
 static void add_line(GString *row, const char *text)
 {
-    g_autofree char *line = g_utf8_make_valid(text, -1);
-    sb_csv_text(row, g_strdelimit(line, "\r\n", ' '));
+    g_autofree char *line = as_line(text);
+    sb_csv_text(row, line);
 }
 
 void sb_store_fact(sb_store *store, const char *key, const char *format, ...)
@@ -157,6 +186,14 @@ void sb_store_fact(sb_store *store, const char *key, const char *format, ...)
     GString *row = start_row(store, MACHINE, key);
     add_line(row, value);
     sb_csv_end(row);
+}
+
+bool sb_store_pin(sb_store *store, const char *key, const char *value)
+{
+    sb_store_fact(store, key, "%s", value);
+    g_autofree char *known = as_line(sb_store_get(store, key));
+    g_autofree char *given = as_line(value);
+    return strcmp(g_strstrip(known), g_strstrip(given)) == 0;
 }
 
 static void add_result(sb_store *store, const sb_result *result)
@@ -202,6 +239,25 @@ void sb_store_result(sb_store *store, const sb_result *result)
     g_hash_table_insert(store->outcomes, g_strdup(result->name), GUINT_TO_POINTER(result->outcome));
 }
 
+/* One side of a pair is no use without the other, so it is left to be measured again. */
+static bool lost_its_partner(const sb_result *result)
+{
+    g_autofree char *partner = g_str_has_prefix(result->name, SB_OLD_CASE)
+                                   ? g_strdup(result->name + strlen(SB_OLD_CASE))
+                                   : g_strconcat(SB_OLD_CASE, result->name, NULL);
+    return sb_metrics_get(result->metrics, SB_METRIC_VISIT_ROUNDS) >= 1 &&
+           sb_run_case(result->run, partner) == NULL;
+}
+
+void sb_store_results(sb_store *store, const sb_run *run)
+{
+    const GPtrArray *const sides[] = {run->cases, run->olds};
+    for (size_t side = 0; side < SB_COUNT(sides); side++)
+        for (guint i = 0; i < sides[side]->len; i++)
+            if (!lost_its_partner(sides[side]->pdata[i]))
+                sb_store_result(store, sides[side]->pdata[i]);
+}
+
 /* Appends all of the text or, on a full disk, none of it. Returns errno, or 0. */
 static int append(const char *path, const GString *text)
 {
@@ -222,6 +278,16 @@ static int append(const char *path, const GString *text)
     return close(fd) != 0 && problem == 0 ? errno : problem;
 }
 
+static sb_status fail_writing(const sb_store *store, size_t file, const char *cause, sb_error *err)
+{
+    if (!sb_store_begun(store->folder))
+        return sb_fail(err, SB_ERR_FAILED, "cannot write %s: %s; make room, and repeat the command",
+                       store->paths[file], cause);
+    return sb_fail(err, SB_ERR_FAILED,
+                   "cannot write %s: %s; 'solvebench run --resume %s' finishes the run",
+                   store->paths[file], cause, store->folder);
+}
+
 sb_status sb_store_commit(sb_store *store, sb_error *err)
 {
     for (size_t i = 0; i < FILE_COUNT; i++) {
@@ -229,12 +295,10 @@ sb_status sb_store_commit(sb_store *store, sb_error *err)
         g_autoptr(GError) error = NULL;
         if (store->replacing &&
             !g_file_set_contents(store->paths[i], text->str, (gssize)text->len, &error))
-            return sb_fail(err, SB_ERR_FAILED, "%s", error->message);
+            return fail_writing(store, i, error->message, err);
         int problem = store->replacing ? 0 : append(store->paths[i], text);
         if (problem != 0)
-            return sb_fail(err, SB_ERR_FAILED,
-                           "cannot write %s: %s; 'solvebench run --resume %s' finishes the run",
-                           store->paths[i], g_strerror(problem), store->folder);
+            return fail_writing(store, i, g_strerror(problem), err);
         g_string_truncate(store->pending[i], 0);
     }
     store->replacing = false;

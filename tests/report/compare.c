@@ -90,21 +90,36 @@ static void too_much_noise_is_said_and_fails_only_when_strict(void **state)
     invented after = {.cases = 50, .seed = 2, .noise = 0.2};
     const ran *lenient = compare(before, after, "");
     assert_exit(lenient, 0);
-    assert_contains(lenient->out, "too noisy to tell");
+    assert_contains(lenient->out, "old median  new median  change of median");
+    assert_true(g_regex_match_simple("^too noisy to tell .*%  noise: ", lenient->out,
+                                     G_REGEX_MULTILINE, 0));
+    assert_false(
+        g_regex_match_simple("^too noisy to tell .*\\.\\d%$", lenient->out, G_REGEX_MULTILINE, 0));
     assert_exit(compare(before, after, "--strict"), 1);
 }
 
-static void a_busy_host_is_no_regression(void **state)
+static const ran *compare_on_busy_host(double factor, const char *flags)
+{
+    const char *after = invent((invented){.cases = 3, .odd = 2, .odd_factor = factor});
+    return shell(
+        "printf 'machine,case,name,value\\nm,f/p|_2/m/openmp/f64/8/,disturbed_samples,12\\n'"
+        " > %s/metrics.csv; solvebench compare %s %s %s",
+        after, invent((invented){.cases = 3}), after, flags);
+}
+
+static void a_busy_host_excuses_up_to_twice_the_time(void **state)
 {
     (void)state;
-    const char *before = invent((invented){.cases = 3});
-    const char *after = invent((invented){.cases = 3, .odd = 2, .odd_factor = 20});
-    assert_exit(shell("solvebench compare %s %s", before, after), 1);
-    const ran *busy = shell("printf 'machine,case,name,value\\nm,f/p|_2/m/openmp/f64/8/,"
-                            "disturbed_samples,12\\n' > %s/metrics.csv; solvebench compare %s %s",
-                            after, before, after);
+    const ran *busy = compare_on_busy_host(1.8, "");
     assert_exit(busy, 0);
+    assert_contains(busy->out, "the host was busy during the new run");
     assert_contains(busy->out, "1 too noisy to tell, 2 same");
+    assert_exit(compare_on_busy_host(2.1, ""), 1);
+    assert_exit(compare_on_busy_host(2.1, "--threshold 150"), 0);
+    const invented noisy = {.cases = 50, .seed = 1, .noise = 0.34};
+    const invented later = {.cases = 50, .seed = 1, .noise = 0.34, .odd = 7, .odd_factor = 6.36};
+    assert_contains(compare(noisy, later, "")->out, "+536%");
+    assert_exit(compare(noisy, later, ""), 1);
 }
 
 static void a_slower_host_is_no_regression(void **state)
@@ -116,7 +131,9 @@ static void a_slower_host_is_no_regression(void **state)
     set_pace(after, "3e-5");
     assert_contains(shell("solvebench compare %s %s", before, after)->out, "1 slower");
     set_pace(after, "4.5e-5");
-    assert_contains(shell("solvebench compare %s %s", before, after)->out, "1 too noisy to tell");
+    assert_contains(shell("solvebench compare %s %s", before, after)->out,
+                    "the host's own pace changed by +50%");
+    assert_exit(shell("solvebench compare %s %s", before, after), 0);
 }
 
 static void repeated_runs_are_pooled(void **state)
@@ -128,9 +145,10 @@ static void repeated_runs_are_pooled(void **state)
     assert_exit(shell("mv %s %s/a; %s", invent((invented){.cases = 3, .odd = 1, .odd_factor = 2}),
                       runs, line),
                 1);
-    const ran *pooled =
-        shell("mv %s %s/b; %s", invent((invented){.cases = 3, .seed = 1}), runs, line);
-    assert_contains(pooled->out, "3 cases, 3 same");
+    for (uint64_t run = 1; run <= 3; run++)
+        assert_exit(
+            shell("mv %s %s/b%d", invent((invented){.cases = 3, .seed = run}), runs, (int)run), 0);
+    assert_contains(shell("%s", line)->out, "3 cases, 3 same");
     const ran *once_wrong =
         shell("mv %s %s/c; %s", invent((invented){.cases = 3, .odd = 3, .odd_status = "wrong"}),
               runs, line);
@@ -154,12 +172,12 @@ static void one_lucky_run_of_the_baseline_raises_no_alarm(void **state)
     const char *runs = invent_lucky_baseline();
     const ran *same = shell("solvebench compare %s %s", runs, invent((invented){.cases = 3}));
     assert_exit(same, 0);
-    assert_contains(same->out, "1 too noisy to tell, 2 same");
+    assert_contains(same->out, "3 same");
     const char *slower = invent((invented){.cases = 3, .slow_down = 0.3});
     assert_contains(shell("solvebench compare %s %s", runs, slower)->out, "3 slower");
 }
 
-static void a_lull_is_no_excuse_on_a_quieter_host(void **state)
+static void a_quicker_host_may_hide_a_slow_down(void **state)
 {
     (void)state;
     const char *runs = invent_lucky_baseline();
@@ -167,7 +185,8 @@ static void a_lull_is_no_excuse_on_a_quieter_host(void **state)
     for (int run = 0; run < 4; run++)
         set_pace(text_of("%s/%d", runs, run), "4e-5");
     set_pace(quiet, "3e-5");
-    assert_contains(shell("solvebench compare %s %s", runs, quiet)->out, "1 slower, 2 same");
+    assert_contains(shell("solvebench compare %s %s", runs, quiet)->out,
+                    "1 too noisy to tell, 2 same");
 }
 
 /* A folder of runs that differ in their seed, all at one pace of the host. */
@@ -205,17 +224,20 @@ static void many_runs_see_through_a_host_that_is_never_quiet(void **state)
     assert_in_range(caught, 19, 20);
 }
 
-static void many_runs_are_compared_at_like_load(void **state)
+static void a_change_of_the_host_counts_against_any_verdict(void **state)
 {
     (void)state;
     static const struct {
         double slow_down;
         const char *pace_s, *verdict;
     } changes[] = {
-        {0, "4e-5", "1 same"},      {0.3, "4e-5", "1 slower"},
-        {-0.3, "4e-5", "1 faster"}, {1, "8e-5", "1 too noisy to tell"},
-        {1.6, "8e-5", "1 slower"},  {0.08, "3e-5", "+8% (+34% at like load)"},
-        {0.08, "3e-5", "1 slower"}, {0, "2e-5", "1 too noisy to tell"},
+        {0, "4e-5", "1 same"},
+        {0.3, "4e-5", "1 slower"},
+        {-0.3, "4e-5", "1 faster"},
+        {0.9, "8e-5", "1 too noisy to tell"},
+        {0.9, "6e-5", "1 slower"},
+        {1.6, "8e-5", "1 slower"},
+        {0.08, "3e-5", "1 too noisy to tell"},
         {-0.5, "2e-5", "1 same"},
     };
     const char *before = invent_series((invented){.cases = 1}, 8, "4e-5");
@@ -382,13 +404,13 @@ int main(void)
         cmocka_unit_test(noise_raises_no_alarm_and_hides_no_slow_down),
         cmocka_unit_test(a_slow_down_of_everything_is_no_noise),
         cmocka_unit_test(too_much_noise_is_said_and_fails_only_when_strict),
-        cmocka_unit_test(a_busy_host_is_no_regression),
+        cmocka_unit_test(a_busy_host_excuses_up_to_twice_the_time),
         cmocka_unit_test(a_slower_host_is_no_regression),
         cmocka_unit_test(repeated_runs_are_pooled),
         cmocka_unit_test(one_lucky_run_of_the_baseline_raises_no_alarm),
-        cmocka_unit_test(a_lull_is_no_excuse_on_a_quieter_host),
+        cmocka_unit_test(a_quicker_host_may_hide_a_slow_down),
         cmocka_unit_test(many_runs_see_through_a_host_that_is_never_quiet),
-        cmocka_unit_test(many_runs_are_compared_at_like_load),
+        cmocka_unit_test(a_change_of_the_host_counts_against_any_verdict),
         cmocka_unit_test(a_host_that_disturbs_more_samples_is_no_regression),
         cmocka_unit_test(one_wild_run_of_many_hides_nothing),
         cmocka_unit_test(what_looks_slower_is_measured_again),

@@ -1,2 +1,2 @@
-quick_tests += ['report/headline', 'report/history', 'report/ratios', 'report/results', 'report/verdicts']
+quick_tests += ['report/headline', 'report/history', 'report/judge', 'report/ratios', 'report/results', 'report/verdicts']
 slow_tests += ['report/figures', 'report/pages']

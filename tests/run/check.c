@@ -53,7 +53,7 @@ static void count_failure(GMarkupParseContext *context, const char *element, con
 {
     (void)context, (void)names, (void)error;
     if (strcmp(element, "failure") == 0) {
-        assert_string_equal(values[0], "error: =the \"device\", <fell> over");
+        assert_string_equal(values[0], "error: =the \"device\", <fell> over\uFFFD");
         ++*(unsigned *)count;
     }
 }

@@ -1,5 +1,6 @@
 /* A backend with one fault for each method, on top of the template's sound solver. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <math.h>
@@ -26,6 +27,13 @@ static bool poisoned;
 static bool is(const sb_case *spec, const char *fault)
 {
     return strcmp(spec->method, fault) == 0;
+}
+
+/* Copies of this plugin differ by where they lie. */
+static bool lies_in(const char *part)
+{
+    Dl_info self;
+    return dladdr((void *)&harness, &self) && strstr(self.dli_fname, part) != NULL;
 }
 
 static double now_s(void)
@@ -57,6 +65,10 @@ static sb_status create(void *device, const sb_case *spec, void **created, sb_er
         raise(SIGKILL);
     if (is(spec, "hang-compiling"))
         pause();
+    if (is(spec, "long-compiler")) /* NOLINTNEXTLINE(cert-env33-c) */
+        return system("echo $$ > $TMPDIR/compiler; exec sleep 60") == 0 ? SB_OK : SB_ERR_FAILED;
+    if (is(spec, "needs-room") && spec->size == 2 && getenv("FAULTY_FULL") != NULL)
+        return sb_fail(err, SB_ERR_FAILED, "cannot write a kernel: %s", strerror(ENOSPC));
     if (is(spec, "declines"))
         return sb_fail(err, SB_ERR_UNSUPPORTED, "not on this device");
     faulty_job *job = calloc(1, sizeof *job);
@@ -104,6 +116,13 @@ static void spoil(faulty_job *job, double *device_time_s)
         *device_time_s = 1e-9;
     if (is(spec, "slow-clock"))
         *device_time_s = 1000;
+    if (is(spec, "scripted")) {
+        const bool slower = lies_in("/slower/") && spec->size == 2;
+        *device_time_s = slower ? 115e-6 : 100e-6;
+        fputs(lies_in("/slower/") ? "<s>" : "<f>", stderr);
+    }
+    if (is(spec, "scripted") && lies_in("/broken/"))
+        x[0] += 1;
 }
 
 static bool freed_memory_is_kept(void)
@@ -134,7 +153,7 @@ static sb_status run(void *handle, double *device_time_s, sb_error *err)
     if (is(spec, "chatty"))
         puts("chatter");
     if (is(spec, "fails"))
-        return sb_fail(err, SB_ERR_FAILED, "=the \"device\",\n<fell> over");
+        return sb_fail(err, SB_ERR_FAILED, "=the \"device\",\n<fell> over\uFFFF");
     if (is(spec, "temporaries") && !freed_memory_is_kept())
         return sb_fail(err, SB_ERR_FAILED, "freed memory went back to the system");
     if (is(spec, "nothing") || (is(spec, "only-once") && job->runs > 1))
@@ -167,13 +186,12 @@ const sb_backend *solvebench_backend(void)
         FAULT("exits"),         FAULT("hang"),         FAULT("hang-compiling"),
         FAULT("chatty"),        FAULT("fails"),        FAULT("declines"),
         FAULT("temporaries"),   FAULT("poisons"),      FAULT("poisons-at-release"),
-        FAULT("takes-energy"),
+        FAULT("takes-energy"),  FAULT("scripted"),     FAULT("long-compiler"),
+        FAULT("needs-room"),
     };
     static sb_backend backend;
     backend = *sound_backend();
-    Dl_info self;
-    backend.name =
-        dladdr(&backend, &self) && strstr(self.dli_fname, "/twin.so") ? "twin" : "faulty";
+    backend.name = lies_in("/twin.so") ? "twin" : "faulty";
     backend.methods = methods;
     backend.method_count = SB_COUNT(methods);
     backend.open = open_device;

@@ -8,4 +8,4 @@ plugins += shared_module('spoiled', 'spoiled.c', 'spoils.c', name_prefix: '',
   include_directories: ['..', '../../harness'], dependencies: [abi, glib, libdl])
 
 slow_tests += 'run/corners'
-quick_tests += ['report/compare', 'run/check', 'run/faults', 'run/plan', 'run/promises', 'run/store']
+quick_tests += ['report/compare', 'run/against', 'run/check', 'run/faults', 'run/limits', 'run/plan', 'run/promises', 'run/store']

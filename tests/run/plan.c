@@ -74,6 +74,47 @@ static void suites_read_alike_and_flags_override_them(void **state)
     assert_contains(idle->err, "option 'sacle' applies nowhere");
 }
 
+static void a_suite_loses_and_misreads_no_row(void **state)
+{
+    (void)state;
+    static const char *const suites[][2] = {
+        {"what,size\nboggs,\"1,024\"\n", "s.csv:2:2: size: '1,024' is ambiguous"},
+        {"what;size;options\nboggs;8;scale=1,5\n", "s.csv:2:3: options: '1,5' is ambiguous"},
+        {"what,size\nboggs,1 024\n", "s.csv:2: the sizes '1' and '024' are ambiguous"},
+        {"what,size,backend\nwood,1,\nboggs,1,fualty\n", "s.csv:3: the backend 'fualty'"},
+        {"what,size,method\nwood,1,\nboggs,1,suond\n", "s.csv:3: the method 'suond'"},
+        {"what,size,precision\nwood,1,\nboggs,1,f46\n", "s.csv:3: "},
+    };
+    for (size_t i = 0; i < SB_COUNT(suites); i++)
+        assert_contains(shell("solvebench run --suite %s %s --samples 1 --out %s",
+                              scratch_file("s.csv", suites[i][0]), faulty_backend(),
+                              scratch_path("run"))
+                            ->err,
+                        suites[i][1]);
+    const char *spaced = scratch_file("my circle.lua", file_text(circle_problem()));
+    const char *suite = scratch_file("s.csv", text_of("what,size\n%s wood,2\n", spaced));
+    assert_string_equal(cases_of(run_folder(0, "--suite %s %s", suite, faulty_backend())),
+                        "nonlinear/my circle/sound/faulty/f64/2/\n"
+                        "nonlinear/wood/sound/faulty/f64/2/\n");
+}
+
+static void inputs_may_come_down_a_pipe(void **state)
+{
+    (void)state;
+    const char *inputs = scratch_file("inputs.csv", "id,r\na,2\nb,3\n");
+    const char *line = text_of("solvebench solve %s %s", circle_problem(), faulty_backend());
+    const ran *piped = shell("cat %s | %s --inputs -", inputs, line);
+    assert_exit(piped, 0);
+    assert_near(csv_number(piped->out, 1, "x1"), 3 / G_SQRT2, 1e-9);
+    assert_string_equal(piped->out, shell("%s --inputs %s", line, inputs)->out);
+    const char *folder = scratch_path("run");
+    assert_exit(shell("cat %s | solvebench run %s %s -P from=1,2 --samples 1 --inputs - --out %s",
+                      inputs, circle_problem(), faulty_backend(), folder),
+                0);
+    assert_near(csv_number(folder_text(folder, "results.csv"), 1, "size"), 2, 0);
+    assert_exit(shell("echo r | solvebench run --resume %s", folder), 2);
+}
+
 static void bad_usage_is_refused_before_anything_is_written(void **state)
 {
     (void)state;
@@ -139,6 +180,8 @@ int main(void)
         cmocka_unit_test(a_key_is_dropped_where_it_does_not_apply),
         cmocka_unit_test(a_method_of_another_backend_is_unsupported),
         cmocka_unit_test(suites_read_alike_and_flags_override_them),
+        cmocka_unit_test(a_suite_loses_and_misreads_no_row),
+        cmocka_unit_test(inputs_may_come_down_a_pipe),
         cmocka_unit_test(bad_usage_is_refused_before_anything_is_written),
         cmocka_unit_test(a_named_backend_must_run_something),
         cmocka_unit_test(the_plugin_path_adds_backends),

@@ -115,6 +115,124 @@ static void a_killed_run_leaves_no_worker_and_resumes(void **state)
     assert_string_equal(csv_cell(folder_text(folder, "results.csv"), 1, "status"), "timeout");
 }
 
+static void a_full_disk_under_a_compiler_stores_no_error(void **state)
+{
+    (void)state;
+    const char *folder = scratch_path("run");
+    const ran *full = shell("FAULTY_FULL=1 solvebench run %s %s --method needs-room,sound "
+                            "--size 1,2,3,4 --samples 6 --out %s",
+                            circle_problem(), faulty_backend(), folder);
+    assert_exit(full, 1);
+    assert_contains(full->err, "a disk is full");
+    assert_int_equal(csv_rows(folder_text(folder, "results.csv")), 6);
+    assert_exit(shell("solvebench run --resume %s", folder), 0);
+    assert_whole(folder);
+}
+
+/* However little room there was, the advice that is given finishes the run. */
+static void the_advice_after_a_full_disk_works(void **state)
+{
+    (void)state;
+    static const int limits[] = {0, 30, 1500};
+    for (size_t i = 0; i < SB_COUNT(limits); i++) {
+        const char *folder = scratch_path("run");
+        const char *line = text_of("%s --out %s", four_groups(), folder);
+        const char *said = shell("prlimit --fsize=%d %s 2>&1 | cat", limits[i], line)->out;
+        if (strstr(said, "--resume") != NULL)
+            line = text_of("solvebench run --resume %s", folder);
+        else
+            assert_contains(said, "repeat the command");
+        assert_exit(shell("%s", line), 0);
+        assert_whole(folder);
+    }
+}
+
+static void forget_last_case(const char *folder)
+{
+    assert_exit(shell("cd %s && sed -i /complete/d machine.csv && sed -i '$d' results.csv", folder),
+                0);
+}
+
+static void a_resumed_run_stays_on_its_machine(void **state)
+{
+    (void)state;
+    const char *folder = scratch_path("run");
+    assert_exit(shell("FAULTY_DEVICE=H100 %s --machine node --out %s", four_groups(), folder), 0);
+    forget_last_case(folder);
+    const ran *other = shell("FAULTY_DEVICE=A100 solvebench run --resume %s", folder);
+    assert_exit(other, 2);
+    assert_contains(other->err, "it was 'H100', and is 'A100'");
+    static const char *const keys[] = {"host_id", "cpu"};
+    for (size_t i = 0; i < SB_COUNT(keys); i++) {
+        const char *copy = scratch_path("run");
+        other = shell("cp -r %s %s && sed -i 's/,%s,.*/,%s,other/' %s/machine.csv && "
+                      "FAULTY_DEVICE=H100 solvebench run --resume %s",
+                      folder, copy, keys[i], keys[i], copy, copy);
+        assert_exit(other, 2);
+        assert_contains(other->err, "one machine");
+    }
+    assert_exit(shell("FAULTY_DEVICE=H100 solvebench run --resume %s", folder), 0);
+    assert_whole(folder);
+}
+
+static void a_resumed_run_pins_the_files_that_a_problem_names(void **state)
+{
+    (void)state;
+    const char *folder = scratch_path("");
+    assert_exit(shell("cd %s && cp %s/dosing-records.* . && solvebench run dosing-records.lua "
+                      "--backend openmp --samples 1 --no-roofline --out run",
+                      folder, source_path("problems/ode/extra")),
+                0);
+    const ran *changed =
+        shell("cd %s && echo >> dosing-records.csv && solvebench run --resume run", folder);
+    assert_exit(changed, 2);
+    assert_contains(changed->err, "dosing-records.csv has changed");
+}
+
+static void a_pass_that_was_cut_short_is_finished(void **state)
+{
+    (void)state;
+    const char *folder = scratch_path("run");
+    assert_exit(shell("%s --repeat 3 --out %s", four_groups(), folder), 0);
+    forget_last_case(text_of("%s/again/2", folder));
+    assert_exit(shell("rm -r %s/again/3 && solvebench run --resume %s", folder, folder), 0);
+    assert_whole(text_of("%s/again/2", folder));
+    assert_whole(text_of("%s/again/3", folder));
+}
+
+static void a_name_in_latin_1_resumes(void **state)
+{
+    (void)state;
+    const char *problem = scratch_file("gr\xfcn.lua", file_text(circle_problem()));
+    const char *folder = scratch_path("l\xe4uft");
+    assert_exit(shell("solvebench run '%s' %s --method sound,chatty --size 1,2,3,4 --samples 6 "
+                      "--out '%s'",
+                      problem, faulty_backend(), folder),
+                0);
+    forget_last_case(folder);
+    assert_exit(shell("solvebench run --resume '%s'", folder), 0);
+    assert_whole(folder);
+}
+
+static void a_requeued_task_resumes_from_its_facts_alone(void **state)
+{
+    (void)state;
+    const char *out = scratch_path("out");
+    const char *task =
+        text_of("SLURM_ARRAY_TASK_ID=0 SOLVEBENCH_SHARDS=1 %s %s %s",
+                source_path("scripts/slurm-array"), out, four_groups() + strlen("solvebench run"));
+    const char *folder = text_of("%s/shard-1", out);
+    assert_exit(shell("%s", task), 0);
+    forget_last_case(folder);
+    assert_exit(shell("cd %s && rm results.csv samples.csv metrics.csv && %s", folder, task), 0);
+    assert_whole(folder);
+    forget_last_case(folder);
+    assert_exit(shell("sed -i 's/,host_id,.*/,host_id,other/' %s/machine.csv && %s", folder, task),
+                0);
+    assert_whole(folder);
+    assert_exit(shell("ls %s/abandoned-1-*/shard-1/results.csv", out), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +241,13 @@ int main(void)
         cmocka_unit_test(a_torn_run_is_finished),
         cmocka_unit_test(a_full_disk_leaves_whole_rows),
         cmocka_unit_test(a_killed_run_leaves_no_worker_and_resumes),
+        cmocka_unit_test(a_full_disk_under_a_compiler_stores_no_error),
+        cmocka_unit_test(the_advice_after_a_full_disk_works),
+        cmocka_unit_test(a_resumed_run_stays_on_its_machine),
+        cmocka_unit_test(a_resumed_run_pins_the_files_that_a_problem_names),
+        cmocka_unit_test(a_pass_that_was_cut_short_is_finished),
+        cmocka_unit_test(a_name_in_latin_1_resumes),
+        cmocka_unit_test(a_requeued_task_resumes_from_its_facts_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
