@@ -11,7 +11,8 @@
 /* The first radius, as a multiple of the start's norm: what MINPACK's authors recommend. */
 #define STEP_BOUND 100.0
 
-enum { SCALE_AUTOMATICALLY = 1 };
+/* As in MINPACK's own simple drivers, lmder scales the unknowns and hybrj takes scales of 1. */
+enum { SCALE_AUTOMATICALLY = 1, SCALE_AS_GIVEN = 2 };
 enum { RESIDUAL, JACOBIAN, FUNCTIONS };
 
 /* One thread's workspace. The system's own x holds the latest point. */
@@ -38,6 +39,8 @@ static void lay_out(solver *s, size_t n)
                           &s->work[0], &s->work[1], &s->work[2], &s->work[3]};
     for (size_t i = 0; i < SB_COUNT(vectors); i++, next += n)
         *vectors[i] = next;
+    for (size_t k = 0; k < n; k++)
+        s->scales[k] = 1;
     s->pivots = (void *)next;
     s->jacobian = next + n;
     s->triangle = s->jacobian + n * n;
@@ -89,7 +92,7 @@ static sb_nonlinear_status search(sb_kit_system *system)
                     s->pivots, s->qtf, s->work[0], s->work[1], s->work[2], s->work[3]);
     else
         (void)hybrj(evaluate, s, n, s->x, s->f, s->jacobian, n, 0, INT_MAX, s->scales,
-                    SCALE_AUTOMATICALLY, STEP_BOUND, 0, &residuals, &jacobians, s->triangle,
+                    SCALE_AS_GIVEN, STEP_BOUND, 0, &residuals, &jacobians, s->triangle,
                     n * (n + 1) / 2, s->qtf, s->work[0], s->work[1], s->work[2], s->work[3]);
     system->iterations = s->evaluations - 1;
     if (s->status != SB_NONLINEAR_SOLVED)
