@@ -33,9 +33,8 @@ sb_reading sb_reading_of(const double *logs, size_t count)
 
 typedef struct level {
     double mean, kept;
-    double
-        squares;  /* About their mean, with each trimmed value moved to the nearest that is kept. */
-    double error; /* Of a typical reading. */
+    double squares; /* About their mean, with each trimmed value moved to the nearest kept one. */
+    double error;   /* Of a typical reading. */
 } level;
 
 /* Yuen's trimmed mean (Biometrika 61, 1974). */
@@ -61,8 +60,7 @@ static level level_of(const sb_reading *readings, size_t count)
     return found;
 }
 
-/* The standard error of a level: by the readings' scatter, or by what is assumed if that is more.
- */
+/* A level's standard error: by the readings' scatter, or by what is assumed if that is more. */
 static double error_of(const level *side, double assumed, double squares, double freedom)
 {
     const double seen = freedom > 0 ? sqrt(squares / freedom) : 0;
@@ -129,13 +127,15 @@ sb_ruling sb_judge(const sb_contrast *contrast, double threshold, size_t cases)
 }
 
 /* An early conviction needs more than the last one: the threshold must be ruled out, and half of it
- * must be beyond chance. */
+ * must be beyond chance. An early acquittal needs little doubt, lest one slow old process win it. */
 bool sb_judge_satisfied(const sb_contrast *contrast, size_t visits, size_t cases)
 {
     const double allowed = log1p(SB_DEFAULT_THRESHOLD);
-    const size_t most = contrast->change > allowed / 2 ? MOST_VISITS_IF_SUSPECT : MOST_VISITS;
-    if (visits >= most || sb_judge(contrast, SB_DEFAULT_THRESHOLD, cases) >= SB_SAME)
+    const double doubt = sb_contrast_doubt(contrast);
+    if (visits >= (contrast->change > allowed / 2 ? MOST_VISITS_IF_SUSPECT : MOST_VISITS))
         return true;
-    return visits >= TRIMMED && contrast->change - sb_contrast_doubt(contrast) > allowed &&
+    if (sb_judge(contrast, SB_DEFAULT_THRESHOLD, cases) >= SB_SAME)
+        return doubt <= allowed || visits >= TRIMMED;
+    return visits >= TRIMMED && contrast->change - doubt > allowed &&
            contrast->change - by_chance(contrast, cases) > allowed / 2;
 }

@@ -174,7 +174,8 @@ static char *why_undecided(const sb_pair *pair, double threshold)
     const double spread = doubt + fabs(times->host);
     if (times->change - spread > log1p(threshold))
         return g_strdup("noise: chance could give this to one of so many cases");
-    return g_strdup_printf("noise: it may be from %+.0f%% to %+.0f%%",
+    const bool busy = was_busy(pair->before) || was_busy(pair->after);
+    return g_strdup_printf("%s: it may be from %+.0f%% to %+.0f%%", busy ? "a busy host" : "noise",
                            100 * expm1(times->change - spread),
                            100 * expm1(times->change + spread));
 }
@@ -192,5 +193,7 @@ char *sb_pair_reason(const sb_pair *pair, double threshold)
         return g_strdup("now held to a looser accuracy");
     if (strcmp(pair->before->method, pair->after->method) != 0)
         return g_strdup_printf("the old default was %s", pair->before->method);
+    if (pair->change == SB_CHANGE_SAME && pair->timed && pair->times.change < -log1p(threshold))
+        return g_strdup("not slower, but too noisy to call faster");
     return g_strdup(is_simulated(pair) ? "simulated, so its time is not judged" : "");
 }

@@ -234,7 +234,10 @@ static sb_status add_row(planner *self, const sb_selection *row, const char *pat
     SB_TRY(sb_axes_read(row, &self->spec->flags, &axes, err));
     for (size_t c = 0; c < axes.combinations; c++) {
         const sb_opened *problem = NULL;
-        SB_TRY(open_problem(self, path, &axes, c, &problem, err));
+        const sb_status status = open_problem(self, path, &axes, c, &problem, err);
+        if (status != SB_OK && row->options != NULL && row->place != NULL && !row->built_in)
+            sb_error_prefix(err, "%s: ", row->place);
+        SB_TRY(status);
         g_autoptr(sb_options) options = sb_axes_combination(&axes, c);
         for (guint p = 0; p < axes.precisions->len; p++) {
             for (guint s = 0; s < MAX(axes.sizes->len, 1); s++) {
