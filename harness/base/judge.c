@@ -127,7 +127,8 @@ sb_ruling sb_judge(const sb_contrast *contrast, double threshold, size_t cases)
 }
 
 /* An early conviction needs more than the last one: the threshold must be ruled out, and half of it
- * must be beyond chance. An early acquittal needs little doubt, lest one slow old process win it. */
+ * must be beyond chance. An early acquittal needs little doubt, lest one slow old process win it.
+ */
 bool sb_judge_satisfied(const sb_contrast *contrast, size_t visits, size_t cases)
 {
     const double allowed = log1p(SB_DEFAULT_THRESHOLD);

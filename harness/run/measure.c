@@ -3,8 +3,10 @@
 #include "run/audit.h"
 #include "run/clocks.h"
 #include "run/remote.h"
+#include "run/waiting.h"
 
 #include <math.h>
+#include <unistd.h>
 
 enum {
     TIGHT_AFTER = 10, /* Samples before an interval is believed to be tight. */
@@ -16,11 +18,25 @@ static const double TIGHT_WIDTH = 0.03;
 /* A case whose median is disturbed may spend this many budgets on waiting for a quiet spell. */
 static const double BUDGETS_IF_DISTURBED = 4;
 
+/* The threads of the other workers, and those of the verifier, must be off the processors. */
+static void clear_the_host(const sb_plugin *own)
+{
+    static unsigned sleepless;
+    for (guint i = 0; own->company != NULL && i < own->company->len; i++) {
+        const sb_plugin *other = own->company->pdata[i];
+        if (other != own)
+            sb_worker_let_sleep(other->worker);
+    }
+    sb_waiting_for_sleep(getpid(), &sleepless);
+}
+
 static void take_sample(sb_entry *entry, const sb_policy *policy)
 {
     if (!sb_remote_ready(entry, policy))
         return;
     const double start_s = sb_clock_s();
+    if (!policy->untimed)
+        clear_the_host(entry->planned->plugin);
     sb_sample sample;
     if (!sb_remote_sample(entry, sb_policy_steps(policy), policy, &sample))
         return;

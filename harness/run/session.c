@@ -58,8 +58,7 @@ static bool in_shard(const sb_session *session, guint group)
     return session->shard_count == 0 || group % session->shard_count == session->shard - 1;
 }
 
-/* A case that is measured again meets the same rivals, so that it is timed under like conditions.
- */
+/* A case that is measured again meets the same rivals, so that its conditions are alike. */
 static bool is_wanted(const sb_session *session, const sb_group *group)
 {
     bool wanted = session->only == NULL;
@@ -216,7 +215,8 @@ static sb_status name_skipped_backends(const sb_plan *plan, sb_error *err)
         if (plugin->unusable != NULL && sb_disk_named_in(plugin->unusable))
             return sb_fail(err, SB_ERR_FAILED, "%s: %s; make room, and repeat the command",
                            plugin->name, plugin->unusable);
-        if (plugin->unusable != NULL)
+        if (plugin->unusable != NULL &&
+            (plugin->successor == NULL || plugin->successor->unusable == NULL))
             sb_notice("skipping %s: %s", sb_plugin_label(plugin), plugin->unusable);
     }
     return SB_OK;

@@ -5,6 +5,8 @@
 
 /* A plugin's threads wait briefly for one another at each turn; other programs take far longer. */
 static const double HANDOVER_S = 150e-6;
+/* Just over that of LLVM's OpenMP, which spins longest. */
+static const double LONGEST_SPIN_S = 0.25;
 
 void sb_waiting_add_stolen(GHashTable *totals, const char *stat)
 {
@@ -54,6 +56,39 @@ double sb_waiting_since(GHashTable *then)
         longest = fmax(longest, *(const double *)total - (before != NULL ? *before : 0));
     }
     return longest;
+}
+
+static bool has_running_helper(GPid process)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", process);
+    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+    for (const char *id = NULL; threads != NULL && (id = g_dir_read_name(threads)) != NULL;) {
+        g_autofree char *path = g_build_filename(folder, id, "stat", NULL);
+        g_autofree char *text = NULL;
+        if (g_ascii_strtoll(id, NULL, 10) == process ||
+            !g_file_get_contents(path, &text, NULL, NULL))
+            continue;
+        const char *after_name = strrchr(text, ')');
+        if (after_name != NULL && g_str_has_prefix(after_name, ") R"))
+            return true;
+    }
+    return false;
+}
+
+void sb_waiting_for_sleep(GPid process, unsigned *misses)
+{
+    enum { MOST_MISSES = 3, POLL_US = 500 };
+    if (*misses >= MOST_MISSES)
+        return;
+    const double end_s = sb_clock_s() + LONGEST_SPIN_S;
+    while (has_running_helper(process)) {
+        if (sb_clock_s() > end_s) {
+            ++*misses;
+            return;
+        }
+        g_usleep(POLL_US);
+    }
+    *misses = 0;
 }
 
 double sb_host_pace_s(void)

@@ -11,6 +11,11 @@ GHashTable *sb_waiting_now(void);
  * keeps no scheduler statistics. */
 double sb_waiting_since(GHashTable *then);
 
+/* Thread pools spin for up to 0.2 s after their work, and would take a processor from whoever is
+ * timed next. This waits until all threads of a process but its first are asleep. *misses counts
+ * the waits in a row that ran out, and after a few the process is taken never to sleep. */
+void sb_waiting_for_sleep(GPid process, unsigned *misses);
+
 /* Seconds for a fixed piece of arithmetic. It shows what the scheduler cannot: a lower clock, or a
  * neighbour on the other half of the core. Stored runs compare only while it stays the same. */
 double sb_host_pace_s(void);

@@ -4,6 +4,7 @@
 #include "run/python.h"
 #include "run/scratch.h"
 #include "run/server.h"
+#include "run/waiting.h"
 
 #include <errno.h>
 #include <math.h>
@@ -20,6 +21,7 @@ struct sb_worker {
     GPid pid; /* 0 once it has been reaped. */
     int socket;
     char *scratch;
+    unsigned sleepless;
     double posted_s;
     sb_server *server; /* Only in process, with the reply to the last call. */
     GVariant *reply;
@@ -118,6 +120,12 @@ static GVariant *serve_here(sb_server *server, GVariant *request, const sb_fds *
     dup2(out, STDOUT_FILENO);
     close(out);
     return reply;
+}
+
+void sb_worker_let_sleep(sb_worker *worker)
+{
+    if (worker != NULL && worker->pid != 0)
+        sb_waiting_for_sleep(worker->pid, &worker->sleepless);
 }
 
 void sb_worker_post(sb_worker *worker, sb_call call, uint32_t job, GVariant *argument,

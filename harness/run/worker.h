@@ -19,6 +19,9 @@ void sb_worker_stop(sb_worker *worker);
 void sb_worker_post(sb_worker *worker, sb_call call, uint32_t job, GVariant *argument,
                     const sb_fds *fds);
 
+/* Waits for its threads to stop spinning. Accepts NULL. */
+void sb_worker_let_sleep(sb_worker *worker);
+
 /* The reply to the posted call. If the worker dies, or limit_s have passed since the call, it is
  * NULL, *loss is SB_CRASH or SB_TIMEOUT, and only sb_worker_stop may follow. */
 GVariant *sb_worker_await(sb_worker *worker, double limit_s, sb_outcome *loss, sb_error *err);

@@ -3,6 +3,7 @@
 #include "run/waiting.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 static void each_fault_gets_its_status(void **state)
 {
@@ -159,6 +160,33 @@ static void sharing_a_processor_is_noticed(void **state)
     assert_contains(result->out, "timed on a busy host");
 }
 
+static void *spin_then_sleep(void *stage)
+{
+    while (g_atomic_int_get((int *)stage) == 0)
+        continue;
+    while (g_atomic_int_get((int *)stage) == 1)
+        g_usleep(G_USEC_PER_SEC / 10);
+    return NULL;
+}
+
+static void a_spinning_thread_is_waited_for(void **state)
+{
+    (void)state;
+    int stage = 0;
+    unsigned misses = 0;
+    GThread *thread = g_thread_new("pool) S", spin_then_sleep, &stage);
+    sb_waiting_for_sleep(getpid(), &misses);
+    assert_int_equal(misses, 1);
+    g_atomic_int_set(&stage, 1);
+    for (int try = 0; try < 100 && misses > 0; try++) {
+        misses = 1;
+        sb_waiting_for_sleep(getpid(), &misses);
+    }
+    assert_int_equal(misses, 0);
+    g_atomic_int_set(&stage, 2);
+    g_thread_join(thread);
+}
+
 static void time_stolen_by_a_hypervisor_is_read(void **state)
 {
     (void)state;
@@ -199,6 +227,7 @@ int main(void)
         cmocka_unit_test(success_on_a_problem_with_no_root_is_wrong),
         cmocka_unit_test(solve_prints_only_verified_answers),
         cmocka_unit_test(sharing_a_processor_is_noticed),
+        cmocka_unit_test(a_spinning_thread_is_waited_for),
         cmocka_unit_test(time_stolen_by_a_hypervisor_is_read),
         cmocka_unit_test(a_bad_table_is_refused),
     };
