@@ -26,6 +26,9 @@ typedef struct sb_problem {
     uint64_t size;
     /* The size for `solve` with no --size. Batch families leave it 0, and get one nominal item. */
     uint64_t solve_size;
+    /* A feature that all its cases need, or NULL. If a backend's default method lacks it, the first
+     * that has it is the default. */
+    const char *feature;
 } sb_problem;
 
 typedef struct sb_request {

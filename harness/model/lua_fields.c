@@ -319,6 +319,32 @@ static void read_sparse_numbers(lua_State *lua, void *data)
     }
 }
 
+static void read_update(lua_State *lua, void *data)
+{
+    const reading *job = data;
+    const sb_parameters *known = &sb_lua_script(lua)->parameters;
+    if (!push_data(lua, job))
+        return;
+    if (!lua_istable(lua, 1))
+        luaL_error(lua, "%s must be a table such as { k = 1 }, not %s", job->field,
+                   sb_lua_describe(lua, 1));
+    for (lua_pushnil(lua); lua_next(lua, 1); lua_settop(lua, 2)) {
+        const char *name = luaL_tolstring(lua, 2, NULL);
+        const char *const *found =
+            bsearch(&name, known->names, known->count, sizeof name, sb_compare_strings);
+        if (found == NULL)
+            sb_lua_fail_unknown(lua, "parameter", name, known->names);
+        else if (!sb_lua_number(lua, 3, (double *)job->result + (found - known->names)))
+            luaL_error(lua, "%s.%s must be a number, not %s", job->field, name,
+                       sb_lua_describe(lua, 3));
+    }
+}
+
+sb_status sb_script_update(sb_script *script, const char *field, double *p, sb_error *err)
+{
+    return sb_lua_protect(script, field, read_update, &(reading){field, p, NULL, p, 0}, err);
+}
+
 sb_status sb_script_number(sb_script *script, const char *field, const double *p, double *value,
                            sb_error *err)
 {

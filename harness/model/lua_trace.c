@@ -16,6 +16,7 @@ typedef struct trace {
     const double *point; /* The inputs of a plain call, or NULL. */
     uint32_t *nodes;     /* The results of the traced call, */
     double *numbers;     /* and those of a plain one. */
+    GArray *room;        /* What holds `nodes`. */
 } trace;
 
 static void push_number(lua_State *lua, const trace *job, uint32_t input)
@@ -54,7 +55,7 @@ static bool take_result(lua_State *lua, const trace *job, uint32_t index)
 
 static void call_field(lua_State *lua, void *data)
 {
-    const trace *job = data;
+    trace *job = data;
     if (sb_lua_push_field(lua, job->field) == LUA_TFUNCTION)
         lua_call(lua, push_arguments(lua, job), 1);
     if (job->signature->results == SB_SCALAR) {
@@ -63,6 +64,10 @@ static void call_field(lua_State *lua, void *data)
         return;
     }
     size_t count = sb_lua_list_length(lua, 1, lua_pushfstring(lua, "what %s returns", job->field));
+    if (job->result_count == SB_ANY_LENGTH) {
+        job->result_count = (uint32_t)count;
+        job->nodes = (uint32_t *)g_array_set_size(job->room, (guint)count + 1)->data;
+    }
     if (count != job->result_count)
         luaL_error(lua, "%s must return a list of length %d, not %d", job->field,
                    (int)job->result_count, (int)count);
@@ -182,7 +187,9 @@ sb_status sb_script_trace(sb_script *script, const char *field, const sb_signatu
         job.argument_count +=
             signature->arguments[i].length == SB_SCALAR ? 1 : signature->arguments[i].length;
     job.result_count = signature->results == SB_SCALAR ? 1 : signature->results;
-    g_autofree uint32_t *nodes = job.nodes = g_new0(uint32_t, job.result_count + 1);
+    g_autoptr(GArray) room = job.room = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    g_array_set_size(room, job.result_count == SB_ANY_LENGTH ? 1 : job.result_count + 1);
+    job.nodes = (uint32_t *)room->data;
 
     g_hash_table_remove_all(script->unused);
     script->plain = false;
@@ -196,8 +203,8 @@ sb_status sb_script_trace(sb_script *script, const char *field, const sb_signatu
     uint32_t input_count = job.argument_count + script->parameters.count;
     g_autoptr(sb_graph) traced = NULL;
     sb_error cause;
-    if (sb_builder_finish(script->builder, input_count, nodes, job.result_count, &traced, &cause) !=
-        SB_OK)
+    if (sb_builder_finish(script->builder, input_count, job.nodes, job.result_count, &traced,
+                          &cause) != SB_OK)
         return sb_script_fail(script, field, err, "%s", cause.message);
     for (uint32_t id = 0; id < traced->node_count; id++)
         if (traced->nodes[id].op == SB_OP_INPUT && traced->nodes[id].a >= input_count)

@@ -87,9 +87,13 @@ sb_status sb_script_loose_records(sb_script *script, const char *field, const do
 sb_status sb_script_sparse_numbers(sb_script *script, const char *field, const double *p,
                                    GArray *values, sb_error *err);
 
+/* { k = 2 }: new values for some of the parameters `p`, which are replaced there. */
+sb_status sb_script_update(sb_script *script, const char *field, double *p, sb_error *err);
+
 /* ---- Tracing ---- */
 
 #define SB_SCALAR UINT32_MAX
+#define SB_ANY_LENGTH (UINT32_MAX - 1)
 
 typedef struct sb_argument {
     const char *name; /* For messages. */
@@ -99,7 +103,7 @@ typedef struct sb_argument {
 /* rhs(t, y, p) is {.arguments = {{"t", SB_SCALAR}, {"y", n}}, .results = n}. */
 typedef struct sb_signature {
     sb_argument arguments[4]; /* Up to the first with no name; p follows them. */
-    uint32_t results;         /* The length of the list that it returns, or SB_SCALAR. */
+    uint32_t results;         /* The length of its list, SB_ANY_LENGTH or SB_SCALAR. */
     const double *start;      /* Typical values of the arguments, flattened; or NULL. */
     bool floors;              /* floor, ceil, fmod, // and % are traced, through SB_OP_FLOOR. */
 } sb_signature;

@@ -73,6 +73,10 @@ static void examine_group(const examiner *self, const sb_group *group, const sb_
         const sb_method *method = entry->planned->claim;
         if (method == NULL || (method->precisions & group->request.precision) == 0)
             continue;
+        const char *feature = group->problem->problem.feature;
+        if (feature != NULL &&
+            !g_strv_contains(sb_plugin_features(entry->planned->plugin, method), feature))
+            continue;
         g_autofree char *claim = claim_name(method, group->request.precision);
         g_autoptr(GString) message = g_string_new("");
         sb_finding_kind kind = judge(entry, message);

@@ -114,12 +114,28 @@ static void add_case(planner *self, sb_group *group, sb_plugin *plugin, const ch
 }
 
 /* The methods that these names stand for on one backend that has the family. */
-static GPtrArray *methods_for(planner *self, const sb_plugin *plugin, const char *family,
+static const sb_method *default_method(const sb_plugin *plugin, const sb_opened *problem)
+{
+    const char *family = problem->family->name, *feature = problem->problem.feature;
+    const sb_method *usual = sb_plugin_method(plugin, family, NULL);
+    if (feature == NULL || g_strv_contains(sb_plugin_features(plugin, usual), feature))
+        return usual;
+    for (guint i = 0; i < plugin->methods->len; i++) {
+        const sb_method *other = &g_array_index(plugin->methods, sb_method, i);
+        if (strcmp(other->family, family) == 0 &&
+            g_strv_contains(sb_plugin_features(plugin, other), feature))
+            return other;
+    }
+    return usual;
+}
+
+static GPtrArray *methods_for(planner *self, const sb_plugin *plugin, const sb_opened *problem,
                               char *const *names)
 {
+    const char *family = problem->family->name;
     GPtrArray *methods = g_ptr_array_new();
     if (names == NULL || holds(names, "default"))
-        remember(methods, sb_plugin_method(plugin, family, NULL)->name);
+        remember(methods, default_method(plugin, problem)->name);
     for (guint i = 0; holds(names, "all") && i < plugin->methods->len; i++)
         if (strcmp(g_array_index(plugin->methods, sb_method, i).family, family) == 0)
             remember(methods, g_array_index(plugin->methods, sb_method, i).name);
@@ -154,7 +170,7 @@ static sb_status add_rivals(planner *self, const sb_selection *row, const sb_axe
                 return SB_ERR_UNAVAILABLE;
             continue;
         }
-        g_autoptr(GPtrArray) methods = methods_for(self, plugin, family, axes->methods);
+        g_autoptr(GPtrArray) methods = methods_for(self, plugin, problem, axes->methods);
         if (methods->len > 0)
             g_hash_table_add(self->fruitful, (void *)row);
         for (guint m = 0; m < methods->len; m++)

@@ -1,10 +1,12 @@
 /* The peer minpack: cminpack's hybrj and lmder, one system at a time on each thread.
  *
  * MINPACK's own tests look at the step, and mislead in both directions. So they are set to 0, and
- * the callback ends the search at the first point that passes the family's test. */
+ * the callback ends the search at the first point that passes the family's test. For a fit, that
+ * test reads the Q' f that lmder has computed anyway. */
 #include <solvebench/kit.h>
 
 #include <cminpack.h>
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 
@@ -13,37 +15,41 @@
 
 /* As in MINPACK's own simple drivers, lmder scales the unknowns and hybrj takes scales of 1. */
 enum { SCALE_AUTOMATICALLY = 1, SCALE_AS_GIVEN = 2 };
+enum { STALLED_TOLERANCES = 30 };
 enum { RESIDUAL, JACOBIAN, FUNCTIONS };
 
 /* One thread's workspace. The system's own x holds the latest point. */
 typedef struct solver {
     sb_kit_system *system;
     sb_kit_function *functions[FUNCTIONS];
-    bool least_squares;
+    bool marquardt, fits;
+    int m; /* Residuals. */
     double *x, *f, *scales, *qtf, *work[4], *jacobian, *triangle;
     int *pivots;
     int evaluations;
-    int status; /* Once the callback has ended the search; until then -1. */
+    bool factored; /* The Jacobian is new since the last residual. */
+    int status;    /* Once the callback has ended the search; until then -1. */
     double reals[];
 } solver;
 
-static size_t solver_bytes(size_t n)
+static size_t solver_bytes(size_t m, size_t n)
 {
-    return sizeof(solver) + (9 * n + n * n + n * (n + 1) / 2) * sizeof(double);
+    return sizeof(solver) + (9 * m + m * n + n * (n + 1) / 2) * sizeof(double);
 }
 
 static void lay_out(solver *s, size_t n)
 {
+    const size_t m = (size_t)s->m;
     double *next = s->reals;
     double **vectors[] = {&s->x,       &s->f,       &s->scales,  &s->qtf,
                           &s->work[0], &s->work[1], &s->work[2], &s->work[3]};
-    for (size_t i = 0; i < SB_COUNT(vectors); i++, next += n)
+    for (size_t i = 0; i < SB_COUNT(vectors); i++, next += m)
         *vectors[i] = next;
     for (size_t k = 0; k < n; k++)
         s->scales[k] = 1;
     s->pivots = (void *)next;
-    s->jacobian = next + n;
-    s->triangle = s->jacobian + n * n;
+    s->jacobian = next + m;
+    s->triangle = s->jacobian + m * n;
 }
 
 static int evaluate(void *context, int n, const double *x, double *f, double *jacobian,
@@ -78,6 +84,47 @@ static int evaluate_squares(void *context, SB_UNUSED int m, int n, const double 
     return evaluate(context, n, x, f, jacobian, leading, wanted);
 }
 
+/* lmder keeps R in the top of the Jacobian, whose columns are as long as J's. */
+static bool is_at_minimum(const solver *s, int n, double tolerances)
+{
+    double explained = 0, squares = 0, terms = 0;
+    for (int i = 0; i < s->m; i++)
+        squares += s->f[i] * s->f[i];
+    for (int k = 0; k < n; k++) {
+        explained += s->qtf[k] * s->qtf[k];
+        for (int i = 0; i <= k; i++) {
+            const double term = s->jacobian[k * s->m + i] * s->x[s->pivots[k] - 1];
+            terms += term * term;
+        }
+    }
+    const double tolerance = tolerances * s->system->batch->tolerance;
+    return explained <= tolerance * tolerance * squares + 4 * DBL_EPSILON * DBL_EPSILON * terms;
+}
+
+static int evaluate_fit(void *context, int m, int n, const double *x, double *f, double *jacobian,
+                        SB_UNUSED int leading, int wanted)
+{
+    solver *s = context;
+    double *in = s->system->x;
+    for (int k = 0; k < n; k++)
+        in[k] = x[k];
+    const bool solved = wanted == 1 && s->factored && is_at_minimum(s, n, 1);
+    s->factored = wanted == 2;
+    if (solved) {
+        s->status = SB_NONLINEAR_SOLVED;
+        return -1;
+    }
+    if (wanted == 2) {
+        s->functions[JACOBIAN](in, jacobian);
+        return 0;
+    }
+    s->functions[RESIDUAL](in, f);
+    for (int i = 0; s->evaluations == 0 && i < m; i++)
+        if (!isfinite(f[i]))
+            s->status = SB_NONLINEAR_NOT_FINITE;
+    return ++s->evaluations <= s->system->batch->max_iterations && s->status < 0 ? 0 : -1;
+}
+
 static sb_nonlinear_status search(sb_kit_system *system)
 {
     solver *s = system->work;
@@ -86,16 +133,22 @@ static sb_nonlinear_status search(sb_kit_system *system)
     memcpy(s->x, system->x, (size_t)n * sizeof *s->x);
     s->evaluations = 0;
     s->status = -1;
-    if (s->least_squares)
-        (void)lmder(evaluate_squares, s, n, n, s->x, s->f, s->jacobian, n, 0, 0, 0, INT_MAX,
-                    s->scales, SCALE_AUTOMATICALLY, STEP_BOUND, 0, &residuals, &jacobians,
-                    s->pivots, s->qtf, s->work[0], s->work[1], s->work[2], s->work[3]);
+    s->factored = false;
+    if (s->marquardt)
+        (void)lmder(s->fits ? evaluate_fit : evaluate_squares, s, s->m, n, s->x, s->f, s->jacobian,
+                    s->m, 0, 0, 0, INT_MAX, s->scales, SCALE_AUTOMATICALLY, STEP_BOUND, 0,
+                    &residuals, &jacobians, s->pivots, s->qtf, s->work[0], s->work[1], s->work[2],
+                    s->work[3]);
     else
         (void)hybrj(evaluate, s, n, s->x, s->f, s->jacobian, n, 0, INT_MAX, s->scales,
                     SCALE_AS_GIVEN, STEP_BOUND, 0, &residuals, &jacobians, s->triangle,
                     n * (n + 1) / 2, s->qtf, s->work[0], s->work[1], s->work[2], s->work[3]);
     system->iterations = s->evaluations - 1;
-    if (s->status != SB_NONLINEAR_SOLVED)
+    /* lmder may itself stop where rounding hides the fall in the sum of squares. */
+    if (s->fits && s->status < 0 && s->evaluations <= system->batch->max_iterations &&
+        is_at_minimum(s, n, s->factored ? 1 : STALLED_TOLERANCES))
+        s->status = SB_NONLINEAR_SOLVED;
+    if (s->status != SB_NONLINEAR_SOLVED || (s->fits && s->factored))
         memcpy(system->x, s->x, (size_t)n * sizeof *s->x);
     if (s->status >= 0)
         return (sb_nonlinear_status)s->status;
@@ -106,14 +159,17 @@ static sb_nonlinear_status search(sb_kit_system *system)
 static sb_status create(void *device, const sb_case *spec, void **job, sb_error *err)
 {
     const uint32_t n = (uint32_t)sb_case_input(spec, "start")->rows;
-    sb_status status = sb_kit_nonlinear_new(device, spec, solver_bytes(n), job, err);
+    const uint32_t m = sb_case_graph(spec, "residual")->output_count;
+    sb_status status = sb_kit_nonlinear_new(device, spec, solver_bytes(m, n), job, err);
     if (status != SB_OK)
         return status;
     /* The compiled Jacobian writes MINPACK's column-major matrix itself, and leaves out f. */
     const sb_graph *const graphs[FUNCTIONS] = {
         sb_case_graph(spec, "residual"),
-        sb_kit_block(*job, sb_case_graph(spec, "jacobian"), n, n, 1, n, n)};
-    solver first = {.least_squares = strcmp(spec->method, "lmder") == 0};
+        sb_kit_block(*job, sb_case_graph(spec, "jacobian"), m, n, 1, m, n)};
+    solver first = {.marquardt = strcmp(spec->method, "lmder") == 0,
+                    .fits = sb_case_setting(spec, "least_squares", 0) != 0,
+                    .m = (int)m};
     status = sb_kit_compile(*job, graphs, FUNCTIONS, first.functions, err);
 
     sb_kit_nonlinear *batch = *job;
@@ -135,7 +191,8 @@ static sb_status open_host(const sb_host *host, const char *selector, void **dev
 
 static const sb_method methods[] = {
     {"nonlinear", "hybrj", SB_F64, SB_METHOD_DEFAULT, "threads", "Powell's hybrid method"},
-    {"nonlinear", "lmder", SB_F64, 0, "threads", "More's Levenberg-Marquardt"},
+    {"nonlinear", "lmder", SB_F64, 0, "threads,+" SB_NONLINEAR_LEAST_SQUARES,
+     "More's Levenberg-Marquardt"},
 };
 
 const sb_backend *solvebench_backend(void)

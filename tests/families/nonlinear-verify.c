@@ -8,14 +8,16 @@ typedef struct claim {
     double x[MOST];
 } claim;
 
+static const char *goal = "root";
+
 /* The verdict on a batch whose items all claim `usual`, but for one. */
 static sb_verdict judge_forged(const claim *usual, const char *tolerance, sb_type precision,
                                size_t size, const double *forged, int status)
 {
-    const char *path = scratch_file(
-        "claim.lua",
-        text_of("return nonlinear { start = { %s }, residual = function(x) return { %s } end }",
-                usual->start, usual->equations));
+    const char *path =
+        scratch_file("claim.lua", text_of("return nonlinear { goal = '%s', start = { %s },"
+                                          "residual = function(x) return { %s } end }",
+                                          goal, usual->start, usual->equations));
     g_auto(opened) o = open_batch(path, tolerance ? "tolerance" : NULL, tolerance, precision, size);
     const size_t n = input(&o, 0)->rows, odd = size * 29 / 30;
     g_autofree double *xs = g_new(double, (n * size));
@@ -188,6 +190,69 @@ static void rounding_may_hide_f_even_at_a_residual_of_0(void **state)
     expect(claims, SB_COUNT(claims), SB_INCONCLUSIVE, "rounding hides");
 }
 
+static int aim_to_fit(void **state)
+{
+    (void)state;
+    goal = SB_NONLINEAR_LEAST_SQUARES;
+    return 0;
+}
+
+static int aim_at_roots(void **state)
+{
+    (void)state;
+    goal = "root";
+    return 0;
+}
+
+static void minima_of_every_kind_pass(void **state)
+{
+    (void)state;
+    static const claim claims[] = {
+        {"1", "x[1] - 1, x[1] - 2", {1.5 + 1e-6}},
+        {"1", "1e30 * (1e30 * x[1] - 1), 1e30 * (1e30 * x[1] - 2)", {1.5e-30}},
+        {"1", "x[1] - 1, x[1] + 1", {1e-9}},
+        {"0", "x[1], 2 * x[1]", {0}},
+        {"0, 0", "x[1] + x[2] - 0.3, x[1] - x[2] - 0.3, x[1] - 0.3", {0.3, 2e-17}},
+        {"1", "x[1] + 1, 0.4 * x[1]^2 + x[1] - 1", {0}},
+        {"1, 1", "x[1] + x[2] - 2, (x[1] - x[2])^2 + 1, x[1] + x[2] - 2", {1, 1}},
+    };
+    expect(claims, SB_COUNT(claims), SB_PASS, "");
+}
+
+static void a_slope_is_wrong_in_any_units(void **state)
+{
+    (void)state;
+    static const claim claims[] = {
+        {"1", "x[1] - 1, x[1] - 2", {1.5001}},
+        {"1", "1e-30 * (x[1] - 1), 1e-30 * (x[1] - 2)", {1.5001}},
+        {"1", "1e-30 * x[1] - 1, 1e-30 * x[1] - 2", {1.5001e30}},
+        {"1", "x[1] - 1, 2 * x[1] - 2", {1 + 1e-6}},
+        {"1, 1", "x[1] * (1 - exp(-x[2])) - 1, x[1] - 2, x[1] - 3", {2, 100}},
+        {"1", "x[1] - 1, sqrt(x[1] - 2)", {1}},
+    };
+    expect(claims, SB_COUNT(claims), SB_WRONG, "a cosine");
+}
+
+static void a_level_point_need_not_be_a_minimum(void **state)
+{
+    (void)state;
+    static const claim level[] = {
+        {"1", "x[1] + 1, 2 * x[1]^2 + x[1] - 1", {0}},
+        {"1", "x[1]^2 - 1, x[1]^2 - 2", {0}},
+        {"1, 1", "x[1] * x[2] - 1, x[1] * x[2] - 2", {3, 0.5}},
+        {"1, 1", "x[1] * (1 - exp(-x[2])) - 1, x[1] - 2, x[1] - 3", {2, 800}},
+        {"1", "tanh(x[1]) - 1, 2 * tanh(x[1]) - 2", {18}},
+    };
+    expect(level, SB_COUNT(level), SB_INCONCLUSIVE, "does not rise");
+    static const claim far = {
+        "1, 1", "x[1] + x[2] - 2, x[1] + (1 + 1e-6) * x[2] - 2.5, x[1] + x[2] - 4", {17.0 / 6, 0}};
+    expect(&far, 1, SB_INCONCLUSIVE, "no minimum was found");
+    static const claim hidden = {"1", "(x[1] + 1e15) - 1e15 - 2, x[1] - 2", {2}};
+    expect(&hidden, 1, SB_INCONCLUSIVE, "rounding hides");
+}
+
+#define FIT_TEST(test) cmocka_unit_test_setup_teardown(test, aim_to_fit, aim_at_roots)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -199,6 +264,9 @@ int main(void)
         cmocka_unit_test(roots_of_every_kind_pass),
         cmocka_unit_test(a_small_residual_is_not_a_root),
         cmocka_unit_test(rounding_may_hide_f_even_at_a_residual_of_0),
+        FIT_TEST(minima_of_every_kind_pass),
+        FIT_TEST(a_slope_is_wrong_in_any_units),
+        FIT_TEST(a_level_point_need_not_be_a_minimum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,18 +10,33 @@
 
 enum { DEFAULT_ITERATIONS = 1000, MOST_ITERATIONS = 10000000, UNIT_STARTS = 1024 };
 
+/* A fit's tolerance is a cosine, and the verifier allows some hundred times as much. */
+#define LOOSEST_FIT 1e-3
+
 /* ---- Problems ---- */
+
+static sb_status read_goal(sb_nonlinear *system, sb_error *err)
+{
+    const char *goal = "root";
+    SB_TRY(sb_script_string(system->script, "goal", &goal, err));
+    system->fits = strcmp(goal, SB_NONLINEAR_LEAST_SQUARES) == 0;
+    if (!system->fits && strcmp(goal, "root") != 0)
+        return sb_script_fail(system->script, "goal", err,
+                              "goal must be \"root\" or \"least-squares\", not \"%s\"", goal);
+    return SB_OK;
+}
 
 static sb_status read_options(sb_nonlinear *system, sb_options *options, sb_error *err)
 {
     static const char *const starts[] = {"near", "relative", "unit", NULL};
-    int choice = SB_STARTS_NEAR;
+    int choice = system->fits ? SB_STARTS_RELATIVE : SB_STARTS_NEAR;
     system->scale = 1;
     system->max_iterations = DEFAULT_ITERATIONS;
     SB_TRY(sb_options_choice(options, "starts", starts, &choice, err));
     system->starts = (sb_starts)choice;
     SB_TRY(sb_options_real(options, "scale", -DBL_MAX, DBL_MAX, &system->scale, err));
-    SB_TRY(sb_options_real(options, "tolerance", 1e-300, 1e30, &system->tolerance, err));
+    SB_TRY(sb_options_real(options, "tolerance", 1e-300, system->fits ? LOOSEST_FIT : 1e30,
+                           &system->tolerance, err));
     return sb_options_integer(options, "max_iterations", 0, MOST_ITERATIONS,
                               &system->max_iterations, err);
 }
@@ -29,7 +44,12 @@ static sb_status read_options(sb_nonlinear *system, sb_options *options, sb_erro
 static sb_status read_start(sb_nonlinear *system, sb_error *err)
 {
     system->start = g_array_new(FALSE, FALSE, sizeof(double));
-    SB_TRY(sb_script_numbers(system->script, "start", NULL, system->start, err));
+    const sb_parameters *parameters = sb_script_parameters(system->script);
+    g_autofree double *p = g_new0(double, parameters->count + 1);
+    for (uint32_t i = 0; i < parameters->count; i++)
+        p[i] = parameters->nominal[i];
+    SB_TRY(sb_script_update(system->script, "simulate", p, err));
+    SB_TRY(sb_script_numbers(system->script, "start", p, system->start, err));
     system->unknowns = system->start->len;
     if (system->unknowns == 0 || system->unknowns > SB_NONLINEAR_MAX_UNKNOWNS)
         return sb_script_fail(system->script, "start", err,
@@ -46,21 +66,39 @@ static sb_status differentiate(sb_nonlinear *system, sb_error *err)
     g_autoptr(sb_graph) jacobian = NULL;
     g_autoptr(sb_graph) slope = NULL;
     g_autoptr(sb_graph) curvature = NULL;
-    SB_TRY(sb_graph_jacobian(system->exact, x, x, true, &jacobian, err));
-    SB_TRY(sb_graph_directional(system->exact, x, direction, &slope, err));
-    SB_TRY(sb_graph_directional(slope, x, direction, &curvature, err));
+    const sb_range f = {0, system->exact->output_count};
+    SB_TRY(sb_graph_jacobian(system->exact, f, x, true, &jacobian, err));
     system->residual = sb_graph_fold(system->exact);
     system->jacobian = sb_graph_fold(jacobian);
+    if (system->fits)
+        return SB_OK;
+    SB_TRY(sb_graph_directional(system->exact, x, direction, &slope, err));
+    SB_TRY(sb_graph_directional(slope, x, direction, &curvature, err));
     system->curvature = sb_graph_fold(curvature);
     return sb_graph_magnitude(system->residual, &system->magnitude, err);
+}
+
+static sb_status check_length(const sb_nonlinear *system, sb_error *err)
+{
+    const uint32_t m = system->exact->output_count, n = system->unknowns;
+    if (system->fits && m < n)
+        return sb_script_fail(system->script, "residual", err,
+                              "a fit of %u unknowns needs at least as many residuals, not %u", n,
+                              m);
+    if (!system->fits && m != n)
+        return sb_script_fail(system->script, "residual", err,
+                              "residual must return a list of length %u, not %u%s", n, m,
+                              m > n ? ". For a fit, add goal = \"least-squares\"" : "");
+    return SB_OK;
 }
 
 static sb_status trace_residual(sb_nonlinear *system, sb_error *err)
 {
     const sb_signature signature = {.arguments = {{"x", system->unknowns}},
-                                    .results = system->unknowns,
+                                    .results = SB_ANY_LENGTH,
                                     .start = &g_array_index(system->start, double, 0)};
     SB_TRY(sb_script_trace(system->script, "residual", &signature, &system->exact, err));
+    SB_TRY(check_length(system, err));
     sb_error cause;
     if (differentiate(system, &cause) != SB_OK)
         return sb_script_fail(system->script, "residual", err, "the derivatives of residual: %s",
@@ -72,13 +110,18 @@ static sb_status read_problem(sb_nonlinear *system, const sb_source *source, sb_
                               sb_error *err)
 {
     static const char *const required[] = {"start", "residual", NULL};
-    static const char *const optional[] = {NULL};
+    static const char *const optional[] = {"goal", "simulate", NULL};
     SB_TRY(sb_script_check_fields(source->script, required, optional, err));
+    system->simulates =
+        !source->inputs && sb_script_type(source->script, "simulate") != SB_FIELD_ABSENT;
+    SB_TRY(read_goal(system, err));
     SB_TRY(read_options(system, source->options, err));
     SB_TRY(read_start(system, err));
     SB_TRY(trace_residual(system, err));
     int64_t prove = 0;
     SB_TRY(sb_options_integer(source->options, "prove", 0, 1, &prove, err));
+    if (prove && system->fits)
+        return sb_script_fail(source->script, "goal", err, "-P prove proves roots, and not fits");
     if (prove)
         SB_TRY(sb_prover_new(system->exact, &system->prover, err));
     return sb_inputs_open(source, (const char *const *)system->names, problem, &system->inputs,
@@ -113,6 +156,7 @@ static sb_status open_problem(const sb_source *source, sb_problem *problem, sb_e
         return status;
     }
     problem->state = system;
+    problem->feature = system->fits ? SB_NONLINEAR_LEAST_SQUARES : NULL;
     problem->solve_size = system->starts == SB_STARTS_UNIT ? UNIT_STARTS : 0;
     return SB_OK;
 }
@@ -160,12 +204,12 @@ static sb_status start_at(const sb_nonlinear *system, const double *p, GArray *s
 }
 
 /* For the trials: every fifth item has a NaN input, or a parameter that leaves it no root. */
-static void twist_item(const char *twist, uint64_t item, double *x, double *p)
+static void twist_item(const char *twist, uint64_t item, double *x, double *p, uint32_t count)
 {
     if (!twist || item % 5 != 2)
         return;
     if (strcmp(twist, "nan") == 0)
-        *(item % 2 ? x : p) = (double)NAN;
+        *(item % 2 ? x : p + count - 1) = (double)NAN;
     else
         *p = 10;
 }
@@ -179,7 +223,8 @@ static sb_status fill_items(const sb_nonlinear *system, const sb_request *reques
     double *p = x + system->unknowns;
     for (uint64_t item = 0; item < request->size; item++) {
         sb_inputs_parameters(system->inputs, request, item, p);
-        if (varies && start_at(system, p, start, err) != SB_OK) {
+        if ((system->simulates && sb_script_update(system->script, "simulate", p, err) != SB_OK) ||
+            (varies && start_at(system, p, start, err) != SB_OK)) {
             sb_inputs_blame(system->inputs, item, err);
             return SB_ERR_INPUT;
         }
@@ -188,11 +233,32 @@ static sb_status fill_items(const sb_nonlinear *system, const sb_request *reques
         if (sb_inputs_drawn(system->inputs, request))
             scatter_start(system, request->seed, item, x);
         sb_inputs_override(system->inputs, item, x);
-        twist_item(request->twist, item, x, p);
+        twist_item(request->twist, item, x, p, system->parameter_count);
         sb_item_set(starts, item, x);
         sb_item_set(parameters, item, p);
     }
     return SB_OK;
+}
+
+static void describe_search(const sb_nonlinear *system, sb_workload *workload)
+{
+    const bool f64 = workload->precision == SB_F64;
+    sb_workload_graph(workload, "curvature", system->curvature);
+    if (system->tolerance > 0) {
+        sb_workload_setting(workload, "tolerance", system->tolerance);
+        return;
+    }
+    sb_workload_setting(workload, "tolerance", f64 ? 1e-10 : 1e-4);
+    sb_workload_graph(workload, "magnitude", system->magnitude);
+    sb_workload_setting(workload, "relative_tolerance", f64 ? 1e-13 : 2e-6);
+}
+
+static void describe_fit(const sb_nonlinear *system, sb_workload *workload)
+{
+    const double usual = workload->precision == SB_F64 ? 1e-7 : 1e-4;
+    sb_workload_need(workload, SB_NONLINEAR_LEAST_SQUARES);
+    sb_workload_setting(workload, "least_squares", 1);
+    sb_workload_setting(workload, "tolerance", system->tolerance > 0 ? system->tolerance : usual);
 }
 
 static sb_status build_workload(const sb_problem *problem, const sb_request *request,
@@ -201,19 +267,15 @@ static sb_status build_workload(const sb_problem *problem, const sb_request *req
     const sb_nonlinear *system = problem->state;
     const sb_type type = request->precision;
     const uint64_t size = request->size;
-    const double usual_tolerance = type == SB_F64 ? 1e-10 : 1e-4;
     sb_nonlinear_batch *batch = workload->state = g_new0(sb_nonlinear_batch, 1);
     workload->free_state = g_free;
     batch->system = system;
     sb_workload_graph(workload, "residual", system->residual);
     sb_workload_graph(workload, "jacobian", system->jacobian);
-    sb_workload_graph(workload, "curvature", system->curvature);
-    sb_workload_setting(workload, "tolerance",
-                        system->tolerance > 0 ? system->tolerance : usual_tolerance);
-    if (system->tolerance == 0) {
-        sb_workload_graph(workload, "magnitude", system->magnitude);
-        sb_workload_setting(workload, "relative_tolerance", type == SB_F64 ? 1e-13 : 2e-6);
-    }
+    if (system->fits)
+        describe_fit(system, workload);
+    else
+        describe_search(system, workload);
     sb_workload_setting(workload, "max_iterations", (double)system->max_iterations);
     sb_workload_output(workload, "x", type, system->unknowns, size);
     sb_workload_output(workload, "status", SB_I32, 1, size);
@@ -248,8 +310,9 @@ static uint32_t pattern_of(unsigned round)
 static sb_status vary_workload(sb_workload *workload, unsigned round, G_GNUC_UNUSED sb_error *err)
 {
     sb_nonlinear_batch *batch = workload->state;
-    flip_bits(batch->starts, pattern_of(batch->round) ^ pattern_of(round));
-    flip_bits(batch->parameters, pattern_of(batch->round) ^ pattern_of(round));
+    const uint32_t change = pattern_of(batch->round) ^ pattern_of(round);
+    flip_bits(batch->starts, change);
+    flip_bits(batch->parameters, change);
     batch->round = round;
     return SB_OK;
 }
@@ -266,12 +329,14 @@ static const sb_trial trials[] = {
     {"NaN inputs", CIRCLE, .size = 259, .twist = "nan", .least_solved = 0.799},
     {"items with no root", CIRCLE, .size = 259, .twist = "rootless", .least_solved = 0.799},
     {"ten unknowns", "chandrasekhar", .size = 67, .least_solved = 1},
+    {"fits", "dose-response", .size = 131, .least_solved = 1},
+    {"fits with NaN inputs", "dose-response", .size = 259, .twist = "nan", .least_solved = 0.799},
     {0},
 };
 
 const sb_family sb_nonlinear_family = {
     .name = "nonlinear",
-    .summary = "batches of small systems of equations",
+    .summary = "batches of small systems of equations, and of least-squares fits",
     .constructor = "nonlinear",
     .trials = trials,
     .open = open_problem,

@@ -1,5 +1,6 @@
 #include "families/nonlinear/judge.h"
 
+#include "families/nonlinear/minimum.h"
 #include "families/nonlinear/root.h"
 
 #include <math.h>
@@ -17,7 +18,8 @@ struct sb_judge {
     sb_equations *equations;
     sb_evaluator *magnitude;
     sb_root_finder *finder;
-    double *point, *start; /* Of one item. */
+    sb_minimum_finder *minimum; /* A fit has this, and neither of the two above. */
+    double *point, *start;      /* Of one item. */
 
     uint64_t block;
     double *inputs, *f, *magnitudes, *bounds; /* A row of BLOCK for each. */
@@ -28,6 +30,7 @@ sb_judge *sb_judge_new(const sb_nonlinear_batch *batch, const sb_case *spec)
 {
     const sb_nonlinear *system = batch->system;
     const size_t n = system->unknowns, inputs = system->residual->input_count;
+    const size_t m = system->residual->output_count;
     sb_judge *j = g_new(sb_judge, 1);
     *j = (sb_judge){
         .batch = batch,
@@ -37,15 +40,19 @@ sb_judge *sb_judge_new(const sb_nonlinear_batch *batch, const sb_case *spec)
         .tolerance = sb_case_setting(spec, "tolerance", 0),
         .relative_tolerance = sb_case_setting(spec, "relative_tolerance", 0),
         .equations = sb_equations_new(system),
-        .magnitude = sb_evaluator_new(system->magnitude),
         .point = g_new(double, inputs + n),
         .block = UINT64_MAX,
-        .inputs = g_new(double, (inputs + 3 * n) * BLOCK),
+        .inputs = g_new(double, (inputs + m + 2 * n) * BLOCK),
     };
-    j->finder = sb_root_finder_new(system, j->equations, j->x->type);
+    if (system->fits) {
+        j->minimum = sb_minimum_finder_new(j->equations, j->x->type, j->tolerance);
+    } else {
+        j->magnitude = sb_evaluator_new(system->magnitude);
+        j->finder = sb_root_finder_new(system, j->equations, j->x->type);
+    }
     j->start = j->point + inputs;
     j->f = j->inputs + inputs * BLOCK;
-    j->magnitudes = j->f + n * BLOCK;
+    j->magnitudes = j->f + m * BLOCK;
     j->bounds = j->magnitudes + n * BLOCK;
     return j;
 }
@@ -53,6 +60,7 @@ sb_judge *sb_judge_new(const sb_nonlinear_batch *batch, const sb_case *spec)
 void sb_judge_free(sb_judge *j)
 {
     sb_root_finder_free(j->finder);
+    sb_minimum_finder_free(j->minimum);
     sb_equations_free(j->equations);
     sb_evaluator_free(j->magnitude);
     g_free(j->point);
@@ -126,11 +134,33 @@ static void judge_residuals(sb_judge *j, size_t column, sb_judged *item)
     }
 }
 
-static void judge_root(sb_judge *j, uint64_t index, sb_judged *item)
+static void take_item(sb_judge *j, uint64_t index)
 {
     for (size_t k = 0; k < j->equations->input_count; k++)
         j->point[k] = j->inputs[k * BLOCK + index % BLOCK];
     sb_item_get(j->batch->starts, index, j->start);
+}
+
+static void judge_minimum(sb_judge *j, uint64_t index, sb_judged *item)
+{
+    static const int states[] = {[SB_MINIMUM_NEAR] = SB_NONLINEAR_SOLVED,
+                                 [SB_MINIMUM_HIDDEN] = SB_ITEM_HIDDEN,
+                                 [SB_MINIMUM_FAR] = SB_ITEM_FAR,
+                                 [SB_MINIMUM_FLAT] = SB_ITEM_FLAT,
+                                 [SB_MINIMUM_SLOPED] = SB_ITEM_FALSE};
+    take_item(j, index);
+    item->state =
+        states[sb_minimum_find(j->minimum, j->point, j->start, &item->error, &item->limit)];
+}
+
+void sb_judge_standard_errors(sb_judge *j, double *errors)
+{
+    sb_minimum_standard_errors(j->minimum, errors);
+}
+
+static void judge_root(sb_judge *j, uint64_t index, sb_judged *item)
+{
+    take_item(j, index);
     const sb_root_finding finding = sb_root_find(j->finder, j->point, j->start, &item->root_error);
     if (finding != SB_ROOT_NEAR)
         item->state = finding == SB_ROOT_HIDDEN ? SB_ITEM_HIDDEN : SB_ITEM_UNCONFIRMED;
@@ -141,13 +171,17 @@ sb_judged sb_judge_item(sb_judge *j, uint64_t index)
     if (index / BLOCK != j->block)
         evaluate_block(j, index / BLOCK);
     sb_judged item = {.state = (int)sb_array_get(j->status, index), .limit = 2 * j->tolerance};
-    for (size_t at = index % BLOCK; at < j->x->rows * BLOCK; at += BLOCK)
+    for (size_t at = index % BLOCK; at < j->equations->m * BLOCK; at += BLOCK) {
+        item.squares += j->f[at] * j->f[at];
         if (isnan(j->f[at]) || fabs(j->f[at]) > item.residual)
             item.residual = fabs(j->f[at]);
+    }
     if (item.state < 0 || item.state > SB_NONLINEAR_STALLED ||
         sb_array_get(j->iterations, index) < 0)
         item.state = SB_ITEM_MALFORMED;
-    if (item.state == SB_NONLINEAR_SOLVED)
+    if (item.state == SB_NONLINEAR_SOLVED && j->minimum)
+        judge_minimum(j, index, &item);
+    else if (item.state == SB_NONLINEAR_SOLVED)
         judge_residuals(j, index % BLOCK, &item);
     if (item.state == SB_NONLINEAR_SOLVED && j->relative_tolerance > 0)
         judge_root(j, index, &item);

@@ -1,2 +1,2 @@
-harness_sources += files('family.c', 'judge.c', 'lu.c', 'magnitude.c', 'point.c', 'root.c',
-  'verify.c')
+harness_sources += files('columns.c', 'family.c', 'judge.c', 'lu.c', 'magnitude.c', 'minimum.c',
+  'point.c', 'root.c', 'verify.c')

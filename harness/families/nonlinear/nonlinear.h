@@ -1,9 +1,12 @@
-/* Batches of small systems f(x, p) = 0. See docs/families/nonlinear.md. */
+/* Batches of small systems f(x, p) = 0, and of fits that minimise |f|. See
+ * docs/families/nonlinear.md. */
 #ifndef SB_FAMILIES_NONLINEAR_H
 #define SB_FAMILIES_NONLINEAR_H
 
 #include "families/inputs.h"
 #include "families/interval/krawczyk.h"
+
+#include <solvebench/nonlinear.h>
 
 enum { SB_NONLINEAR_MAX_UNKNOWNS = 256 };
 
@@ -14,11 +17,14 @@ typedef struct sb_nonlinear {
     sb_script *script;
     sb_inputs *inputs;
     uint32_t unknowns, parameter_count;
+    bool fits;       /* The goal is least squares. */
+    bool simulates;  /* The file makes up its readings, since --inputs gives none. */
     char **names;    /* x1, x2, ... */
     GArray *start;   /* At the nominal parameters. */
     sb_graph *exact; /* The residual as it was traced, with exact constants. */
-    sb_graph *residual, *jacobian, *curvature, *magnitude;
-    double tolerance; /* 0 unless the user gave one. */
+    sb_graph *residual, *jacobian;
+    sb_graph *curvature, *magnitude; /* A fit has neither. */
+    double tolerance;                /* 0 unless the user gave one. */
     int64_t max_iterations;
     double scale;
     sb_starts starts;

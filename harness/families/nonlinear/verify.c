@@ -16,6 +16,9 @@ static const struct {
     {"inconclusive", "rounding exceeds the tolerance: raise -P tolerance, or leave it out"},
     {"inconclusive", "rounding hides f over a wide range of x: rewrite the terms that cancel"},
     {"inconclusive", "the backend's test is met, but no root was found near x"},
+    {"inconclusive", "the backend's test is met, but no minimum was found near x"},
+    {"inconclusive", "the sum of squares does not rise in every direction: the data may not "
+                     "determine every unknown"},
     {"wrong", NULL},
     {"wrong", NULL},
 };
@@ -110,8 +113,10 @@ static void describe_fault(const sb_nonlinear_batch *batch, const sb_case *spec,
     }
     g_autoptr(sb_judge) judge = sb_judge_new(batch, spec);
     const sb_judged item = sb_judge_item(judge, first);
-    g_string_append_printf(text, "a residual of %.3g where %.3g is allowed", item.error,
-                           item.limit);
+    g_string_append_printf(text, "%s of %.3g where %.3g is allowed",
+                           batch->system->fits ? "a cosine between r and a column of J"
+                                               : "a residual",
+                           item.error, item.limit);
 }
 
 static void describe(const sb_nonlinear_batch *batch, const sb_case *spec, const tally *t,
@@ -204,6 +209,8 @@ sb_status sb_nonlinear_verify(sb_workload *workload, const sb_answer *answer, sb
     measure_iterations(iterations, verdict->metrics);
     sb_metrics_set(verdict->metrics, "checked_items", (double)workload->size);
     sb_metrics_set(verdict->metrics, "unknowns", batch->system->unknowns);
+    if (batch->system->fits)
+        sb_metrics_set(verdict->metrics, "residuals", batch->system->residual->output_count);
     sb_metrics_set(verdict->metrics, "bytes",
                    (double)(2 * sb_array_bytes(batch->starts) + sb_array_bytes(batch->parameters) +
                             2 * sb_array_bytes(iterations)));
@@ -218,9 +225,25 @@ static void print_header(const sb_nonlinear *system, GString *csv, FILE *out)
     g_string_append(csv, "status,iterations,residual,");
     for (uint32_t k = 0; k < system->unknowns; k++)
         sb_csv_text(csv, system->names[k]);
+    if (system->fits)
+        sb_csv_text(csv, "sum_of_squares");
+    for (uint32_t k = 0; system->fits && k < system->unknowns; k++)
+        g_string_append_printf(csv, "se%u,", k + 1);
     if (system->prover)
         g_string_append(csv, "proved,radius,");
     sb_answer_end(csv, out);
+}
+
+/* Standard errors mean nothing away from a minimum. */
+static void print_fit(sb_judge *judge, const sb_judged *item, uint32_t unknowns, GString *csv)
+{
+    double errors[SB_NONLINEAR_MAX_UNKNOWNS];
+    const bool solved = item->state == SB_NONLINEAR_SOLVED;
+    if (solved)
+        sb_judge_standard_errors(judge, errors);
+    sb_answer_number(csv, item->squares);
+    for (uint32_t k = 0; k < unknowns; k++)
+        sb_answer_number(csv, solved ? errors[k] : (double)NAN);
 }
 
 sb_status sb_nonlinear_print(sb_workload *workload, const sb_answer *answer, FILE *out,
@@ -241,6 +264,8 @@ sb_status sb_nonlinear_print(sb_workload *workload, const sb_answer *answer, FIL
         sb_answer_number(csv, item.residual);
         for (uint32_t k = 0; k < system->unknowns; k++)
             sb_answer_number(csv, sb_array_get(x, k * workload->size + index));
+        if (system->fits)
+            print_fit(judge, &item, system->unknowns, csv);
         if (system->prover) {
             const double radius = prove_item(batch, answer->spec, index);
             sb_csv_number(csv, !isnan(radius));

@@ -1,6 +1,10 @@
-/* The nonlinear family's part of the plugin ABI: what the output array "status" may hold. */
+/* The nonlinear family's part of the plugin ABI. */
 #ifndef SOLVEBENCH_NONLINEAR_H
 #define SOLVEBENCH_NONLINEAR_H
+
+/* The feature of a method that minimises a sum of squares. Such a case has the setting
+ * "least_squares", and may have more residuals than unknowns. */
+#define SB_NONLINEAR_LEAST_SQUARES "least-squares"
 
 /* Any other value makes the answer wrong. */
 typedef enum sb_nonlinear_status {

@@ -3,6 +3,7 @@
 
 #include "kit/codegen.h"
 #include "solvers/nonlinear/eliminate.h"
+#include "solvers/nonlinear/fit.h"
 
 #include <solvebench/nonlinear.h>
 
@@ -49,25 +50,30 @@ static const stage plans[][MOST_STAGES] = {
     {{"halley", "halley", PLAIN, JACOBIAN | CURVATURE, 6, 0}},
 };
 
-#define METHOD(default_on, title, text)                                                            \
+/* A fit takes these, whatever its method. Only `auto` tries again from other points. */
+static const stage fit_plan[] = {{.function = "fit"}, {.function = "careful_fit"}};
+enum { AUTO = 0, FIT_TRIES = 6 };
+#define FITS "+" SB_NONLINEAR_LEAST_SQUARES
+
+#define METHOD(default_on, title, features, text)                                                  \
     {                                                                                              \
         SB_KIND_ANY, default_on,                                                                   \
         {                                                                                          \
-            .name = title, .precisions = SB_F64 | SB_F32, .summary = text                          \
+            .name = title, .precisions = SB_F64 | SB_F32, .options = features, .summary = text     \
         }                                                                                          \
     }
 
 static const sb_driver_method methods[] = {
-    METHOD(SB_KIND_ANY, "auto", "Newton, then sturdier methods on the systems left unsolved"),
-    METHOD(0, "newton", "Newton's method with whole steps"),
-    METHOD(0, "newton-backtracking", "Newton's method with a line search"),
-    METHOD(0, "trust-region", "Powell's dogleg"),
-    METHOD(0, "levenberg-marquardt", "damped least squares with geodesic acceleration"),
-    METHOD(0, "broyden", "rank-one updates of the inverse Jacobian"),
-    METHOD(0, "limited-broyden", "Broyden's method with its last 27 updates"),
-    METHOD(0, "klement", "secant updates of a diagonal Jacobian"),
-    METHOD(0, "dfsane", "spectral steps along the residual, with no derivatives"),
-    METHOD(0, "halley", "third order, with second derivatives along the step"),
+    METHOD(SB_KIND_ANY, "auto", FITS, "Newton, then sturdier methods on the systems left unsolved"),
+    METHOD(0, "newton", NULL, "Newton's method with whole steps"),
+    METHOD(0, "newton-backtracking", NULL, "Newton's method with a line search"),
+    METHOD(0, "trust-region", NULL, "Powell's dogleg"),
+    METHOD(0, "levenberg-marquardt", FITS, "damped least squares with geodesic acceleration"),
+    METHOD(0, "broyden", NULL, "rank-one updates of the inverse Jacobian"),
+    METHOD(0, "limited-broyden", NULL, "Broyden's method with its last 27 updates"),
+    METHOD(0, "klement", NULL, "secant updates of a diagonal Jacobian"),
+    METHOD(0, "dfsane", NULL, "spectral steps along the residual, with no derivatives"),
+    METHOD(0, "halley", NULL, "third order, with second derivatives along the step"),
 };
 G_STATIC_ASSERT(SB_COUNT(methods) == SB_COUNT(plans));
 
@@ -80,6 +86,9 @@ typedef struct state {
     int32_t span;        /* The vectors that a work item of the first stage takes. */
     size_t slots;        /* The most that an interpreted graph needs. */
     sb_buffer *start, *parameters, *x, *status, *iterations, *queues, *queued;
+    bool fits;
+    sb_fit_tables tables;
+    sb_buffer *constants, *places;
 } state;
 
 /* ---- The program ---- */
@@ -156,7 +165,6 @@ static void write_elimination(sb_job *job, const sb_graph *jacobian, uint32_t n)
 static void write_stages(sb_job *job)
 {
     const state *s = job->state;
-    sb_job_define(job, "STAGES", s->stage_count);
     sb_job_include(job, "nonlinear/batch.h");
     for (const stage *now = s->stages; now < s->stages + s->stage_count; now++) {
         g_autofree char *file = g_strdup_printf("nonlinear/%s.h", now->file);
@@ -185,14 +193,10 @@ static size_t stage_reals(const state *s, const stage *now)
 }
 
 /* Narrows the vectors or the work-groups until their private arrays fit. */
-static void fit_private_memory(sb_job *job, uint32_t inputs)
+static void make_room(sb_job *job, size_t reals)
 {
     state *s = job->state;
-    size_t reals = 0;
-    for (int32_t i = 0; i < s->stage_count; i++)
-        reals = MAX(reals, stage_reals(s, &s->stages[i]));
-    const size_t bytes =
-        (reals + s->slots + SHARED_POINTS * (size_t)inputs) * sb_type_bytes(job->spec->precision);
+    const size_t bytes = reals * sb_type_bytes(job->spec->precision);
 
     if (job->traits->kind == SB_KIND_CPU) {
         while (job->lanes > 1 && job->lanes * bytes > HOST_STACK_BYTES)
@@ -223,7 +227,7 @@ static void write_stopping_rule(sb_job *job)
     }
 }
 
-static void write_source(sb_job *job)
+static void write_root_search(sb_job *job)
 {
     state *s = job->state;
     const sb_graph *residual = sb_case_graph(job->spec, "residual");
@@ -232,17 +236,7 @@ static void write_source(sb_job *job)
     s->stages = plans[job->method];
     while (s->stage_count < MOST_STAGES && s->stages[s->stage_count].function)
         needs |= s->stages[s->stage_count++].needs;
-    s->unknowns = residual->output_count;
-    if (job->spec->size > INT32_MAX)
-        sb_job_fail(job, SB_ERR_UNSUPPORTED, "a batch has at most %d systems", INT32_MAX);
-
-    sb_job_define(job, "N", s->unknowns);
-    sb_job_define(job, "INPUTS", residual->input_count);
-    sb_job_define(job, "SOLVED", SB_NONLINEAR_SOLVED);
-    sb_job_define(job, "MAX_ITERATIONS", SB_NONLINEAR_MAX_ITERATIONS);
-    sb_job_define(job, "SINGULAR", SB_NONLINEAR_SINGULAR);
-    sb_job_define(job, "NOT_FINITE", SB_NONLINEAR_NOT_FINITE);
-    sb_job_define(job, "STALLED", SB_NONLINEAR_STALLED);
+    sb_job_define(job, "STAGES", s->stage_count);
     write_graph(job, "residual_graph", residual);
     if (needs & JACOBIAN)
         write_jacobian(job, jacobian);
@@ -252,10 +246,58 @@ static void write_source(sb_job *job)
         write_graph(job, "curvature", sb_case_graph(job->spec, "curvature"));
     write_stopping_rule(job);
     write_stages(job);
-    fit_private_memory(job, residual->input_count);
+
+    size_t reals = 0;
+    for (int32_t i = 0; i < s->stage_count; i++)
+        reals = MAX(reals, stage_reals(s, &s->stages[i]));
+    make_room(job, reals + s->slots + SHARED_POINTS * (size_t)residual->input_count);
+}
+
+/* The arrays of kernels/descent.h and kernels/sums.h. */
+enum { FIT_TRIANGLES = 6, FIT_VECTORS = 8, FIT_BLOCK = 32 };
+
+static void write_fit(sb_job *job)
+{
+    state *s = job->state;
+    s->stages = fit_plan;
+    s->stage_count = SB_COUNT(fit_plan);
+    sb_job_define(job, "STAGES", s->stage_count);
+    sb_job_define(job, "TRIES", job->method == AUTO ? FIT_TRIES : 1);
+    sb_job_define(job, "SCALED", 0);
+    const size_t values = sb_fit_write(job, s->unknowns, &s->tables), width = s->unknowns + 1;
+    sb_job_include(job, "nonlinear/fit.h");
+    const size_t vectors = FIT_VECTORS + (job->traits->kind == SB_KIND_CPU ? FIT_BLOCK : 1);
+    make_room(job, values + FIT_TRIANGLES * width * (width + 1) / 2 + vectors * width);
+}
+
+static void write_source(sb_job *job)
+{
+    state *s = job->state;
+    s->unknowns = (uint32_t)sb_case_input(job->spec, "start")->rows;
+    s->fits = sb_case_setting(job->spec, "least_squares", 0) != 0;
+    if (job->spec->size > INT32_MAX)
+        sb_job_fail(job, SB_ERR_UNSUPPORTED, "a batch has at most %d systems", INT32_MAX);
+
+    sb_job_define(job, "N", s->unknowns);
+    sb_job_define(job, "INPUTS", sb_case_graph(job->spec, "residual")->input_count);
+    sb_job_define(job, "FIT", s->fits);
+    sb_job_define(job, "SOLVED", SB_NONLINEAR_SOLVED);
+    sb_job_define(job, "MAX_ITERATIONS", SB_NONLINEAR_MAX_ITERATIONS);
+    sb_job_define(job, "SINGULAR", SB_NONLINEAR_SINGULAR);
+    sb_job_define(job, "NOT_FINITE", SB_NONLINEAR_NOT_FINITE);
+    sb_job_define(job, "STALLED", SB_NONLINEAR_STALLED);
+    if (s->fits)
+        write_fit(job);
+    else
+        write_root_search(job);
 }
 
 /* ---- Running ---- */
+
+static sb_buffer *upload_table(sb_job *job, GArray *table)
+{
+    return sb_job_constant(job, table->data, (size_t)table->len * g_array_get_element_size(table));
+}
 
 static void prepare(sb_job *job)
 {
@@ -268,6 +310,10 @@ static void prepare(sb_job *job)
     if (s->stage_count > 1) {
         s->queues = sb_job_scratch(job, 2 * job->spec->size * sizeof(int32_t));
         s->queued = sb_job_scratch(job, MOST_STAGES * sizeof(uint32_t));
+    }
+    if (s->fits) {
+        s->constants = upload_table(job, s->tables.constants);
+        s->places = upload_table(job, s->tables.places);
     }
     s->span = 1;
     if (!s->stages[0].wrapper && job->lanes > 1) {
@@ -292,6 +338,9 @@ static uint64_t stage_work_items(sb_job *job, int32_t index)
     return job->traits->kind == SB_KIND_CPU ? all : MIN(all, sb_job_resident(job));
 }
 
+/* The last of a kernel's arguments, which only a fit has. */
+enum { TABLE_ARGUMENTS = 2 };
+
 static void run(sb_job *job)
 {
     const state *s = job->state;
@@ -306,12 +355,23 @@ static void run(sb_job *job)
             break;
         char kernel[64];
         g_stpcpy(g_stpcpy(kernel, "solve_by_"), now->function);
-        SB_LAUNCH(job, kernel, work_items, s->group, sb_arg_buffer(job->tape),
-                  sb_arg_i64((int64_t)job->spec->size), sb_arg_scalar(job, tolerance),
-                  sb_arg_i32(now->patience ? MIN(now->patience, limit) : limit),
-                  sb_arg_buffer(s->start), sb_arg_buffer(s->parameters), sb_arg_buffer(s->x),
-                  sb_arg_buffer(s->status), sb_arg_buffer(s->iterations), sb_arg_buffer(s->queues),
-                  sb_arg_buffer(s->queued), sb_arg_i32(i), sb_arg_i32(s->span));
+        const sb_arg args[] = {sb_arg_buffer(job->tape),
+                               sb_arg_i64((int64_t)job->spec->size),
+                               sb_arg_scalar(job, tolerance),
+                               sb_arg_i32(now->patience ? MIN(now->patience, limit) : limit),
+                               sb_arg_buffer(s->start),
+                               sb_arg_buffer(s->parameters),
+                               sb_arg_buffer(s->x),
+                               sb_arg_buffer(s->status),
+                               sb_arg_buffer(s->iterations),
+                               sb_arg_buffer(s->queues),
+                               sb_arg_buffer(s->queued),
+                               sb_arg_i32(i),
+                               sb_arg_i32(s->span),
+                               sb_arg_buffer(s->constants),
+                               sb_arg_buffer(s->places)};
+        sb_job_launch(job, kernel, work_items, s->group, args,
+                      SB_COUNT(args) - (s->fits ? 0 : TABLE_ARGUMENTS));
     }
 }
 
@@ -329,6 +389,11 @@ static void report_stages(sb_job *job)
     }
 }
 
+static void release(sb_job *job)
+{
+    sb_fit_tables_clear(&((state *)job->state)->tables);
+}
+
 const sb_driver sb_nonlinear_driver = {
     .family = "nonlinear",
     .methods = methods,
@@ -338,4 +403,5 @@ const sb_driver sb_nonlinear_driver = {
     .prepare = prepare,
     .download = report_stages,
     .run = run,
+    .release = release,
 };

@@ -4,8 +4,8 @@
  * queue, and the next takes them from there, packed into full vectors. Stage i fills half i % 2 of
  * `queues`, and counts in queued[i].
  *
- * The driver defines STAGES, and names each stage's `run_METHOD` to FIRST_STAGE or LATER_STAGE.
- * The latter needs `misfit`, which says how far an x is from being an answer. */
+ * The driver defines STAGES and FIT, and names each stage's `run_METHOD` to FIRST_STAGE or
+ * LATER_STAGE. The latter needs `misfit`, which says how far an x is from being an answer. */
 #include "search.h"
 
 #define BATCH_PARAMETERS                                                                           \
@@ -101,16 +101,16 @@ FUNCTION void enqueue(GLOBAL i32 *queue, GLOBAL u32 *length, integer items, mask
         enqueue(queues, queued, i_splat(item) + lane_ids(), unsolved);                             \
     }
 
-#if STAGES > 1
-
-OUTLINED real misfit(TAPE tape, const real *x);
-
 OUTLINED void gather_inputs(real *to, i64 count, GLOBAL const scalar *x,
                             GLOBAL const scalar *parameters, integer items, mask valid)
 {
     for (int k = 0; k < INPUTS; k++)
         to[k] = gather(k < N ? x + k * count : parameters + (k - N) * count, items, valid);
 }
+
+#if STAGES > 1 && !FIT
+
+OUTLINED real misfit(TAPE tape, const real *x);
 
 /* A failure replaces that of an earlier stage unless its misfit is larger. */
 OUTLINED void keep_better(BATCH_PARAMETERS, search *s, integer items, mask valid)

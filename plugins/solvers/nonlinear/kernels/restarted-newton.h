@@ -90,9 +90,7 @@ FUNCTION mask are_lost(const search *s, history *h, const real *correction, mask
     return lanes & i_le(h->allowance, i_splat(0)) & i_lt(h->restarts, i_splat(MOST_RESTARTS));
 }
 
-/* Each unknown moves from its start by up to its own size, and later by more. Multiples of square
- * roots fill that box evenly. A start of 0 has no size, so it gives way to the latest x, or to 1.
- */
+/* Each unknown moves from its start by up to its own size, and later by more. */
 FUNCTION void restart(search *s, history *h, mask lanes)
 {
     h->restarts = i_count(h->restarts, lanes);
@@ -101,10 +99,8 @@ FUNCTION void restart(search *s, history *h, mask lanes)
     h->allowance = i_where(lanes, h->restarts & -h->restarts, h->allowance);
     const real spread = r_max(to_real(h->restarts) * LIT(1.0 / NEAR_RESTARTS), REAL(1));
     EACH_UNKNOWN (k) {
-        const real latest = where(is_finite(s->x[k]) & ne(s->x[k], REAL(0)), s->x[k], REAL(1));
-        s->start[k] = where(lanes & eq(s->start[k], REAL(0)), latest, s->start[k]);
-        const real turns = to_real(h->restarts) * LIBM(sqrt)((scalar)(k * (k * k + 7)) + LIT(2.7));
-        const real offset = LIT(2) * (turns - r_floor(turns)) - LIT(1);
+        s->start[k] = where(lanes, nonzero_start(s->start[k], s->x[k]), s->start[k]);
+        const real offset = restart_offset(to_real(h->restarts), k);
         s->x[k] = where(lanes, s->start[k] * (LIT(1) + spread * offset), s->x[k]);
     }
 }

@@ -84,6 +84,20 @@ FUNCTION void copy_constants(real *to, const real *from, int end)
         to[k] = from[k];
 }
 
+/* A start of 0 has no size to restart by, so it gives way to the latest x, or to 1. */
+FUNCTION real nonzero_start(real first, real latest)
+{
+    const mask usable = is_finite(latest) & ne(latest, REAL(0));
+    return where(eq(first, REAL(0)), where(usable, latest, REAL(1)), first);
+}
+
+/* From -1 to 1, for unknown k of a restart. Multiples of square roots fill that box evenly. */
+FUNCTION real restart_offset(real restarts, int k)
+{
+    const real turns = restarts * LIBM(sqrt)((scalar)(k * (k * k + 7)) + LIT(2.7));
+    return LIT(2) * (turns - r_floor(turns)) - LIT(1);
+}
+
 FUNCTION void stop(search *s, mask m, int status)
 {
     s->status = i_where(m & s->busy, i_splat(status), s->status);
