@@ -49,8 +49,24 @@ static const char *expression_of(const vector *v)
     return operations[v->operation].expression ?: text_of("a^%d", v->exponent);
 }
 
+static bool is_gpu(const char *backend)
+{
+    return strcmp(backend, "cuda") == 0 || strcmp(backend, "hip") == 0;
+}
+
+static const char *simulate(void)
+{
+    return text_of("SIMULATE_BUILD=%s %s", build_path(""), source_path("scripts/simulate"));
+}
+
+static bool is_simulated(const char *backend)
+{
+    return g_regex_match_simple(text_of("^%s +usable +simulated", backend),
+                                shell("%s list backends", simulate())->out, G_REGEX_MULTILINE, 0);
+}
+
 /* x[3] or x[4] is negative to make an operand empty, and x[5] picks the operation. */
-static const char *solve(const GArray *vectors, const char *arguments)
+static const char *solve(const GArray *vectors, const char *backend, const char *arguments)
 {
     g_autoptr(GString) csv =
         g_string_new("x1_lo,x1_hi,x2_lo,x2_hi,x3_lo,x3_hi,x4_lo,x4_hi,x5_lo,x5_hi\n");
@@ -79,8 +95,9 @@ static const char *solve(const GArray *vectors, const char *arguments)
                 "  return value end }",
                 list);
     const ran *result =
-        shell("solvebench solve %s --inputs %s --method forward-gradient %s",
-              scratch_file("operation.lua", lua), scratch_file("boxes.csv", csv->str), arguments);
+        shell("%s solve %s --inputs %s --method forward-gradient --backend %s %s",
+              is_gpu(backend) ? simulate() : "solvebench", scratch_file("operation.lua", lua),
+              scratch_file("boxes.csv", csv->str), backend, arguments);
     assert_exit(result, 0);
     return result->out;
 }
@@ -123,10 +140,9 @@ static void check_vectors(const GArray *vectors, const char *backend, sb_type pr
 {
     const char *stepped = directed ? "-P form=tape" : "-P form=tape -P rounding=stepped";
     const char *rounding = strcmp(backend, "mpfi") == 0 ? "" : stepped;
-    g_auto(GStrv) lines =
-        g_strsplit(solve(vectors, text_of("--backend %s --precision %s %s", backend,
-                                          sb_type_name(precision), rounding)),
-                   "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(
+        solve(vectors, backend, text_of("--precision %s %s", sb_type_name(precision), rounding)),
+        "\n", -1);
     assert_int_equal(g_strv_length(lines), 6 * vectors->len + 2);
     for (guint i = 0; i < vectors->len; i++)
         check_vector(&g_array_index(vectors, vector, i), lines[1 + 6 * i], precision, directed);
@@ -138,8 +154,13 @@ static void check_everywhere(const GArray *vectors)
     need_backend("openmp");
     const bool directed =
         shell("solvebench solve rosenbrock -P form=tape -P rounding=directed")->status == 0;
+    const bool cuda = is_simulated("cuda"), hip = is_simulated("hip");
     for (sb_type precision = SB_F64; precision <= SB_F32; precision++) {
         check_vectors(vectors, "openmp", precision, directed);
+        if (cuda)
+            check_vectors(vectors, "cuda", precision, true);
+        if (hip)
+            check_vectors(vectors, "hip", precision, false);
         if (backend_usable("opencl"))
             check_vectors(vectors, "opencl", precision, false);
         if (backend_usable("mpfi"))
@@ -199,6 +220,44 @@ static void random_operands(G_GNUC_UNUSED void **state)
     check_everywhere(vectors);
 }
 
+/* The numbers next to multiples of pi/2 lose the most to cancellation, and those midway between
+ * them to the end of a series. Some lie past the fast pass's largest angle. */
+static void angles_next_to_right_angles(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    for (size_t operation = 0; operation < SB_COUNT(operations); operation++) {
+        if (operations[operation].op < SB_OP_SIN || operations[operation].op > SB_OP_TAN)
+            continue;
+        for (sb_type precision = SB_F64; precision <= SB_F32; precision++) {
+            g_autoptr(GArray) vectors = g_array_new(FALSE, FALSE, sizeof(vector));
+            for (uint64_t i = 0; i < 1000; i++) {
+                const int octave = (int)(i % (precision == SB_F64 ? 41 : 19));
+                const double eighths = round(ldexp(sb_random_unit(7, 0, i) - 0.5, octave));
+                const double angle = (double)(eighths * atanl(1));
+                const double x = precision == SB_F64 ? angle : (float)angle;
+                const vector v = {operation, .bounds = {x, i % 3 ? x : x + (double)(i % 8)}};
+                g_array_append_val(vectors, v);
+            }
+            check_vectors(vectors, "openmp", precision, false);
+        }
+    }
+}
+
+/* hipRTC 5's own square root in f32 takes a subnormal number for 0. */
+static void roots_of_subnormals_on_hip(G_GNUC_UNUSED void **state)
+{
+    if (!is_simulated("hip")) {
+        print_message("skipped: hip cannot be simulated here\n");
+        skip();
+    }
+    vector v = {.bounds = {1e-40, 2e-40}};
+    while (operations[v.operation].op != SB_OP_SQRT)
+        v.operation++;
+    g_autoptr(GArray) vectors = g_array_new(FALSE, FALSE, sizeof(vector));
+    g_array_append_val(vectors, v);
+    check_vectors(vectors, "hip", SB_F32, false);
+}
+
 /* The vectors test the reference itself, too. */
 static void itf1788_vectors(G_GNUC_UNUSED void **state)
 {
@@ -225,7 +284,8 @@ static void itf1788_vectors(G_GNUC_UNUSED void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_operands),
-                                       cmocka_unit_test(itf1788_vectors)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_operands), cmocka_unit_test(angles_next_to_right_angles),
+        cmocka_unit_test(roots_of_subnormals_on_hip), cmocka_unit_test(itf1788_vectors)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,8 +4,9 @@ plugins += shared_module('interval-faulty', 'interval-faulty.c', name_prefix: ''
   link_with: static_library('sound_mpfi', mpfi_sources, pic: true,
     c_args: '-Dsolvebench_backend=sound_backend', dependencies: [peer_support, mpfi]))
 quick_tests += 'families/interval-proofs'
-slow_tests += ['families/interval', 'families/interval-operations']
 quick_tests += ['families/pinv', 'families/pinv-batch', 'families/pinv-methods']
+slow_tests += 'families/interval'
+sweep_tests += 'families/interval-operations'
 slow_tests += ['families/pinv-gpu']
 quick_tests += ['families/interval-factors', 'families/interval-screen']
 quick_tests += ['families/ode-bounds', 'families/ode-records', 'families/ode-verify']

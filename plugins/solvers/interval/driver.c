@@ -8,19 +8,24 @@
 
 /* The largest graphs, by sb_graph_weight, that compile in a few seconds. OpenCL compilers for CPUs
  * are the slowest. */
-enum { LARGEST_COMPILED = 1500, LARGEST_ON_OPENCL_CPU = 60, POINT_FACTOR = 4 };
+enum { LARGEST_COMPILED = 1200, LARGEST_ON_OPENCL_CPU = 60, POINT_FACTOR = 5 };
 enum { PROBES = 256, CAREFUL_FIELDS = 3 };
 /* A GPU's interpreter gives each work item this much shared memory, in groups of this size. That
  * leaves room for about a quarter of the work items that could be resident. */
 enum { NEAR_BYTES = 384, TAPE_GROUP = 64, OCCUPANCY_DIVISOR = 4 };
 #define LARGEST_WORKSPACE_BYTES ((size_t)2 << 30)
 
+typedef struct pass {
+    sb_plan plan;
+    sb_buffer *tape, *constants;
+    uint64_t workers; /* 0 for straight-line code. */
+} pass;
+
 typedef struct state {
     bool point, compiled;
-    sb_plan plan;
+    pass fast, careful; /* Plain floating point has no careful pass. */
     uint32_t near_slots;
-    uint64_t workers, careful_workers;
-    sb_buffer *box_lo, *box_hi, *lo, *hi, *smooth, *tape, *constants, *workspace;
+    sb_buffer *box_lo, *box_hi, *lo, *hi, *smooth, *workspace;
 } state;
 
 /* The error of each library function in ulps, in f64 and in f32, as its maker documents it. */
@@ -74,12 +79,12 @@ static void define_steps(sb_job *job)
 {
     const state *s = job->state;
     bool used[SB_PLAN_KINDS] = {false};
-    for (uint32_t i = 0; i < s->plan.count; i++)
-        used[s->plan.steps[i].kind] = true;
+    for (uint32_t i = 0; i < s->careful.plan.count; i++)
+        used[s->careful.plan.steps[i].kind] = true;
     for (uint32_t kind = 0; kind < SB_PLAN_KINDS; kind++)
         g_string_append_printf(job->source, "#define STEP_%s %u\n", sb_plan_name(kind), kind);
     g_string_append(job->source, "#define OPERATIONS(X)");
-    for (uint32_t kind = SB_OP_ADD; kind < (s->point ? SB_PLAN_SCALE : SB_PLAN_GUARD); kind++)
+    for (uint32_t kind = SB_OP_ADD; kind < SB_OP_COUNT; kind++)
         if (used[kind] || !s->compiled)
             g_string_append_printf(job->source, " X(%s, %u)", sb_plan_name(kind),
                                    sb_plan_arity(kind));
@@ -103,6 +108,11 @@ static void write_step(sb_job *job, const sb_plan_step *step, uint32_t index)
         g_string_append(out, "), splat(");
         sb_codegen_literal(out, step->hi, job->spec->precision);
         g_string_append(out, "));\n");
+    } else if (sb_plan_has_factor(step->kind)) {
+        g_string_append_printf(out, "    const value v%u = fast_%s(v%u, splat(", index,
+                               sb_plan_name(step->kind), operands[0]);
+        sb_codegen_literal(out, step->lo, job->spec->precision);
+        g_string_append(out, "));\n");
     } else {
         g_string_append_printf(out, "    const value v%u = fast_%s(v%u, v%u, v%u, %d, &ok);\n",
                                index, sb_plan_name(step->kind), operands[0],
@@ -121,6 +131,19 @@ static size_t value_bytes(const sb_job *job)
     return sb_type_bytes(job->spec->precision) * (((const state *)job->state)->point ? 1 : 2);
 }
 
+static void make_plans(state *s, const sb_graph *graph, sb_type precision)
+{
+    sb_plan_make(&s->fast.plan, graph, precision, s->point);
+    if (!s->point) {
+        sb_plan_specialise(&s->fast.plan, precision);
+        sb_plan_make(&s->careful.plan, graph, precision, false);
+        sb_plan_shorten_lives(&s->careful.plan);
+    }
+    if (!s->point && !s->compiled)
+        sb_plan_fuse(&s->fast.plan);
+    sb_plan_shorten_lives(&s->fast.plan);
+}
+
 static void write_source(sb_job *job)
 {
     state *s = job->state;
@@ -136,8 +159,7 @@ static void write_source(sb_job *job)
     const int form = choose(job, "form", "code", "tape");
     s->compiled = form == 0 ? sb_graph_weight(graph) <= largest : form == 1;
     sb_job_metric(job, "tape", !s->compiled);
-    sb_plan_make(&s->plan, graph, job->spec->precision, s->point);
-    sb_plan_shorten_lives(&s->plan);
+    make_plans(s, graph, job->spec->precision);
 
     sb_job_define(job, "POINT", s->point);
     sb_job_define(job, "COMPILED", s->compiled);
@@ -152,8 +174,8 @@ static void write_source(sb_job *job)
     sb_job_include(job, "interval/batch.h");
     if (s->compiled) {
         g_string_append(job->source, "BEGIN_COMPILED\n");
-        for (uint32_t i = 0; i < s->plan.count; i++)
-            write_step(job, &s->plan.steps[i], i);
+        for (uint32_t i = 0; i < s->fast.plan.count; i++)
+            write_step(job, &s->fast.plan.steps[i], i);
         g_string_append(job->source, "END_COMPILED\n");
     }
 }
@@ -207,35 +229,37 @@ static void probe(sb_job *job)
                             causes[test]);
 }
 
-static void upload_tape(sb_job *job)
+/* In the layout that batch.h describes. */
+static void upload_tape(sb_job *job, pass *p, uint32_t near_slots)
 {
-    state *s = job->state;
     if (job->traits->host_processor)
-        sb_plan_gather_runs(&s->plan);
-    const double near_share = sb_plan_assign_slots(&s->plan, s->near_slots);
-    if (s->near_slots > 0)
+        sb_plan_gather_runs(&p->plan);
+    const double near_share = sb_plan_assign_slots(&p->plan, near_slots);
+    if (near_slots > 0)
         sb_job_metric(job, "on_chip_share", near_share);
-    const sb_plan_step *steps = s->plan.steps;
-    g_autofree uint32_t *words = g_new0(uint32_t, 4 * (size_t)s->plan.count + 1);
-    g_autofree double *constants = g_new0(double, 2 * (size_t)s->plan.count);
+    const sb_plan_step *steps = p->plan.steps;
+    const size_t count = p->plan.count;
+    g_autofree uint32_t *words = g_new0(uint32_t, 4 * count + 1);
+    g_autofree double *constants = g_new0(double, 2 * count + 1);
     uint32_t constant_count = 0;
-    for (size_t i = 0; i < s->plan.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const sb_plan_step *step = &steps[i];
         uint32_t *word = words + 4 * i;
         const uint32_t to = step->kind == SB_PLAN_OUTPUT ? (uint32_t)step->number : step->slot;
         word[0] = step->kind | to << 8;
-        word[1] = word[2] = (uint32_t)step->number;
+        word[3] = (uint32_t)step->number;
         for (unsigned k = 0; k < sb_plan_arity(step->kind); k++)
             word[1 + k] = steps[step->operands[k]].slot;
-        if (step->kind == SB_OP_CONST) {
-            word[1] = constant_count;
+        if (step->kind == SB_OP_CONST || sb_plan_has_factor(step->kind)) {
+            word[3] = constant_count;
             constants[constant_count++] = step->lo;
-            constants[constant_count++] = step->hi;
         }
+        if (step->kind == SB_OP_CONST)
+            constants[constant_count++] = step->hi;
     }
-    words[4 * (size_t)s->plan.count] = SB_PLAN_KINDS;
-    s->tape = sb_job_constant(job, words, (4 * (size_t)s->plan.count + 1) * sizeof *words);
-    s->constants = upload_scalars(job, constants, MAX(constant_count, 1));
+    words[4 * count] = SB_PLAN_KINDS;
+    p->tape = sb_job_constant(job, words, (4 * count + 1) * sizeof *words);
+    p->constants = upload_scalars(job, constants, MAX(constant_count, 1));
 }
 
 static uint64_t count_workers(const sb_job *job, size_t worker_bytes, size_t room)
@@ -260,26 +284,29 @@ static void prepare(sb_job *job)
         s->box_hi = sb_job_input(job, "box_hi");
         s->hi = sb_job_output(job, "hi");
         s->smooth = sb_job_output(job, "smooth");
+        upload_tape(job, &s->careful, 0);
     }
-    upload_tape(job);
-    sb_job_metric(job, "slots", s->plan.slot_count);
+    if (!s->compiled)
+        upload_tape(job, &s->fast, s->near_slots);
+    else
+        sb_plan_assign_slots(&s->fast.plan, 0);
+    sb_job_metric(job, "slots", s->fast.plan.slot_count);
 
     /* The two passes share a workspace, and on a GPU the second makes do with that of the first. */
-    const size_t slots = s->plan.slot_count, field = sb_type_bytes(job->spec->precision);
-    const size_t fast = s->compiled ? 0 : (slots - s->near_slots) * value_bytes(job) * job->lanes;
-    const size_t careful = s->point ? 0 : slots * CAREFUL_FIELDS * field * job->lanes;
+    const size_t field = sb_type_bytes(job->spec->precision);
+    const size_t fast = (s->fast.plan.slot_count - s->near_slots) * value_bytes(job) * job->lanes;
+    const size_t careful = (size_t)s->careful.plan.slot_count * CAREFUL_FIELDS * field * job->lanes;
     const size_t room = MIN(LARGEST_WORKSPACE_BYTES, job->traits->largest_buffer_bytes / 2);
-    s->workers = count_workers(job, fast, room);
-    s->careful_workers =
-        count_workers(job, careful, MIN(room, MAX(s->workers * fast, LARGEST_WORKSPACE_BYTES / 8)));
-    s->workspace =
-        sb_job_scratch(job, MAX(MAX(s->workers * fast, s->careful_workers * careful), field));
+    s->fast.workers = s->compiled ? 0 : count_workers(job, fast, room);
+    const size_t taken = s->fast.workers * fast;
+    s->careful.workers =
+        count_workers(job, careful, MIN(room, MAX(taken, LARGEST_WORKSPACE_BYTES / 8)));
+    s->workspace = sb_job_scratch(job, MAX(MAX(taken, s->careful.workers * careful), field));
 }
 
-/* With no workers, the kernel is the straight-line one, and takes no tape. */
-static void launch_pass(sb_job *job, const char *kernel, uint64_t workers, unsigned group)
+static void launch_pass(sb_job *job, const char *kernel, const pass *p, unsigned group)
 {
-    enum { BATCH_ARGS = 6 };
+    enum { BATCH_ARGS = 6 }; /* Straight-line code takes no tape. */
     const state *s = job->state;
     const sb_arg args[] = {sb_arg_i64((int64_t)job->spec->size),
                            sb_arg_buffer(s->box_lo),
@@ -287,29 +314,32 @@ static void launch_pass(sb_job *job, const char *kernel, uint64_t workers, unsig
                            sb_arg_buffer(s->lo),
                            sb_arg_buffer(s->hi),
                            sb_arg_buffer(s->smooth),
-                           sb_arg_buffer(s->tape),
-                           sb_arg_i32((int32_t)s->plan.count),
-                           sb_arg_buffer(s->constants),
+                           sb_arg_buffer(p->tape),
+                           sb_arg_i32((int32_t)p->plan.count),
+                           sb_arg_buffer(p->constants),
                            sb_arg_buffer(s->workspace),
-                           sb_arg_i32((int32_t)s->plan.slot_count),
-                           sb_arg_i32((int32_t)workers)};
-    if (workers == 0)
+                           sb_arg_i32((int32_t)p->plan.slot_count),
+                           sb_arg_i32((int32_t)p->workers)};
+    if (p->workers == 0)
         sb_job_launch(job, kernel, sb_job_work_items(job, job->spec->size), 0, args, BATCH_ARGS);
     else /* On the host's processor a worker is a thread, and so a group of its own. */
-        sb_job_launch(job, kernel, workers, opencl_on_cpu(job) ? 1 : group, args, SB_COUNT(args));
+        sb_job_launch(job, kernel, p->workers, opencl_on_cpu(job) ? 1 : group, args,
+                      SB_COUNT(args));
 }
 
 static void run(sb_job *job)
 {
     const state *s = job->state;
-    launch_pass(job, "fast", s->compiled ? 0 : s->workers, s->near_slots > 0 ? TAPE_GROUP : 0);
+    launch_pass(job, "fast", &s->fast, s->near_slots > 0 ? TAPE_GROUP : 0);
     if (!s->point)
-        launch_pass(job, "careful", s->careful_workers, 0);
+        launch_pass(job, "careful", &s->careful, 0);
 }
 
 static void release(sb_job *job)
 {
-    g_free(((state *)job->state)->plan.steps);
+    const state *s = job->state;
+    g_free(s->fast.plan.steps);
+    g_free(s->careful.plan.steps);
 }
 
 #define METHOD(name, default_on, summary)                                                          \

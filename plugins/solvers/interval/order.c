@@ -1,8 +1,8 @@
-/* The order of a plan's steps. Any order gives the same bounds. */
+/* The order of a plan's steps, and the slots of their results. Any order gives the same bounds. */
 #include "solvers/interval/plan.h"
 
 /* How far ahead an interpreter's order looks for steps of one kind. */
-enum { WINDOW = 4096 };
+enum { WINDOW = 8192 };
 
 #define WAITING UINT32_MAX
 
@@ -49,7 +49,7 @@ static bool relieves(const ordering *o, const usage *uses, uint32_t index)
 {
     const sb_plan_step *step = &o->plan->steps[index];
     const unsigned arity = sb_plan_arity(step->kind);
-    bool frees = step->kind >= SB_PLAN_GUARD;
+    bool frees = step->kind == SB_PLAN_GUARD || step->kind == SB_PLAN_OUTPUT;
     for (unsigned k = 0; k < arity; k++) {
         const uint32_t operand = step->operands[k];
         if (o->moved_to[operand] == WAITING && o->plan->steps[operand].kind != SB_OP_CONST)
@@ -140,25 +140,54 @@ void sb_plan_shorten_lives(sb_plan *plan)
 
 /* ---- For an interpreter ---- */
 
-/* A CPU's time goes on mispredicted jumps, so steps of one kind are gathered into runs. */
+/* The steps within the window whose operands are all placed, in a queue for each kind. */
+typedef struct agenda {
+    GQueue ready[SB_PLAN_KINDS];
+    uint8_t *lacking; /* For each step: its operands still to be placed, and 1 until it is seen. */
+} agenda;
+
+static void lift_one_hold(agenda *a, const sb_plan *plan, uint32_t index)
+{
+    if (--a->lacking[index] == 0)
+        g_queue_push_tail(&a->ready[plan->steps[index].kind], GUINT_TO_POINTER(index));
+}
+
+static GQueue *longest_queue(agenda *a)
+{
+    GQueue *longest = a->ready;
+    for (GQueue *queue = a->ready; queue < a->ready + SB_PLAN_KINDS; queue++)
+        if (queue->length > longest->length)
+            longest = queue;
+    return longest;
+}
+
+/* A CPU's time goes on mispredicted jumps, so steps of one kind are gathered into runs. The kind
+ * with the most steps ready goes next, which lets the rarer kinds pile up. */
 void sb_plan_gather_runs(sb_plan *plan)
 {
+    g_autofree usage *uses = g_new0(usage, plan->count + 1);
+    g_autofree uint32_t *readers = list_readers(plan, uses);
+    agenda a = {.lacking = g_new0(uint8_t, plan->count + 1)};
+    for (uint32_t i = 0; i < plan->count; i++)
+        a.lacking[i] = (uint8_t)(sb_plan_arity(plan->steps[i].kind) + 1);
     ordering o = begin(plan);
-    for (uint32_t first = 0; first < plan->count; first++) {
-        if (o.moved_to[first] != WAITING)
-            continue;
-        const uint32_t kind = plan->steps[first].kind;
-        const unsigned arity = sb_plan_arity(kind);
-        for (uint32_t i = first; i < MIN(first + WINDOW, plan->count); i++) {
-            bool ready = o.moved_to[i] == WAITING && plan->steps[i].kind == kind;
-            for (unsigned k = 0; ready && k < arity; k++)
-                ready = o.moved_to[plan->steps[i].operands[k]] != WAITING;
-            if (ready)
-                place(&o, i);
+    for (uint32_t oldest = 0, seen = 0; oldest < plan->count;) {
+        for (; seen < MIN(oldest + WINDOW, plan->count); seen++)
+            lift_one_hold(&a, plan, seen);
+        for (GQueue *run = longest_queue(&a); run->length > 0;) {
+            const uint32_t index = GPOINTER_TO_UINT(g_queue_pop_head(run));
+            place(&o, index);
+            for (uint32_t k = 0; k < uses[index].count; k++)
+                lift_one_hold(&a, plan, readers[uses[index].first + k]);
         }
+        while (oldest < plan->count && o.moved_to[oldest] != WAITING)
+            oldest++;
     }
+    g_free(a.lacking);
     end(&o);
 }
+
+/* ---- Slots ---- */
 
 typedef struct pool {
     uint32_t *spare;

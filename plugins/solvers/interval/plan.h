@@ -4,13 +4,20 @@
 
 #include "kit/codegen.h"
 
-/* The kinds of step beyond sb_op. Three are products whose second factor has a known sign. */
+/* The kinds of step beyond sb_op. Only the fast pass has any but the first. */
 enum {
-    SB_PLAN_SCALE = SB_OP_COUNT, /* By one positive number. */
-    SB_PLAN_FLIP,                /* By one negative number. */
-    SB_PLAN_STRETCH,             /* By an interval with no negative member. */
-    SB_PLAN_GUARD,               /* Sends a box to the careful pass if operand 0 is too large. */
-    SB_PLAN_OUTPUT,
+    SB_PLAN_OUTPUT = SB_OP_COUNT,
+    SB_PLAN_GUARD,   /* Sends a box to the careful pass if its operand is too large. */
+    SB_PLAN_SCALE,   /* A product with the positive number `lo`, */
+    SB_PLAN_FLIP,    /* with the negative number `lo`, */
+    SB_PLAN_STRETCH, /* or with an interval that has no negative member. */
+    /* Only on a tape: a product that is added to the last operand, or taken from it. */
+    SB_PLAN_ADD_SCALE,
+    SB_PLAN_ADD_FLIP,
+    SB_PLAN_ADD_STRETCH,
+    SB_PLAN_SUB_STRETCH,
+    SB_PLAN_ADD_MUL,
+    SB_PLAN_SUB_MUL,
     SB_PLAN_KINDS
 };
 
@@ -30,11 +37,17 @@ typedef struct sb_plan {
 /* What the kernels call a kind of step, and how many operands it has. */
 const char *sb_plan_name(uint32_t kind);
 unsigned sb_plan_arity(uint32_t kind);
+/* Whether its `lo` is a factor. */
+bool sb_plan_has_factor(uint32_t kind);
 /* The magnitude that a guard lets pass. */
 double sb_plan_guard(sb_type precision);
 
-/* With `point`, the steps are for plain floating point. */
+/* The graph's own steps. With `point`, they are for plain floating point. */
 void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool point);
+/* Makes them the fast pass's: cheaper products, and guards against overflow. */
+void sb_plan_specialise(sb_plan *plan, sb_type precision);
+/* Joins each product that only a sum reads to that sum, which spares a tape a store and a load. */
+void sb_plan_fuse(sb_plan *plan);
 /* Reorders the steps so that they need fewer registers or slots. */
 void sb_plan_shorten_lives(sb_plan *plan);
 /* Gathers steps of one kind into runs, which suits an interpreter on a CPU. */

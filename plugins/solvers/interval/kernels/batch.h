@@ -69,10 +69,11 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
     }
 
 /* ---- Tapes ----
- * A step is four words: its kind and, above 8 bits, its slot; then a, b and c. One of no kind
- * follows the last. A fixed number of workers share the batch, and each has `slots` slots in the
- * workspace: side by side on the host, and interleaved on a GPU so that a warp's accesses coalesce.
- * There `fast` keeps the first NEAR_SLOTS, which hold the busiest values, in shared memory. */
+ * A step is four words: its kind and, above 8 bits, its slot; then its operands' slots. Where it
+ * has a row, an exponent or a place among the constants, that is the fourth. One of no kind follows
+ * the last. A fixed number of workers share the batch, and each has `slots` slots in the workspace:
+ * side by side on the host, and interleaved on a GPU so that a warp's accesses coalesce. There
+ * `fast` keeps the first NEAR_SLOTS, which hold the busiest values, in shared memory. */
 
 #define TAPE_PARAMETERS                                                                            \
     BATCH_PARAMETERS, GLOBAL const u32 *RESTRICT tape, i32 steps,                                  \
@@ -123,7 +124,11 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
         break;
 #define RUN_OPERATION(name, arity)                                                                 \
     RUN(STEP_##name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                   \
-                                     GET(step[arity > 2 ? 3 : 1]), step[2], &ok)))
+                                     GET(step[arity > 2 ? 3 : 1]), step[3], &ok)))
+#define RUN_SCALING(name)                                                                          \
+    RUN(STEP_##name, PUT(fast_##name(GET(step[1]), splat(constants[step[3]]))))                    \
+    RUN(STEP_add_##name, const value term = fast_##name(GET(step[1]), splat(constants[step[3]]));  \
+        PUT(fast_add(GET(step[2]), term, term, 0, &ok)))
 
 TAPE_KERNEL(fast, (TAPE_PARAMETERS))
 {
@@ -140,12 +145,19 @@ TAPE_KERNEL(fast, (TAPE_PARAMETERS))
         mask ok = mask_if(1);
         for (GLOBAL const u32 *step = tape; step < tape + 4 * (i64)steps;) {
             switch (step[0] & 255) {
-                RUN(STEP_input, PUT(INPUT(step[1])))
+                RUN(STEP_input, PUT(INPUT(step[3])))
                 RUN(STEP_constant,
-                    PUT(fast_of(splat(constants[step[1]]), splat(constants[step[1] + 1]))))
+                    PUT(fast_of(splat(constants[step[3]]), splat(constants[step[3] + 1]))))
                 RUN(STEP_output, OUTPUT(step[0] >> 8, GET(step[1])))
 #if !POINT
                 RUN(STEP_guard, fast_guard(GET(step[1]), &ok))
+                RUN_SCALING(scale)
+                RUN_SCALING(flip)
+                RUN_OPERATION(stretch, 2)
+                RUN_OPERATION(add_stretch, 3)
+                RUN_OPERATION(sub_stretch, 3)
+                RUN_OPERATION(add_mul, 3)
+                RUN_OPERATION(sub_mul, 3)
 #endif
                 OPERATIONS(RUN_OPERATION)
             }
@@ -183,11 +195,11 @@ KERNEL(careful, (TAPE_PARAMETERS))
             set x;
             switch (step[0] & 255) {
             case STEP_input:
-                x.x = INPUT(step[1]);
+                x.x = INPUT(step[3]);
                 x = set_of(x.x, is_empty(x), ALWAYS);
                 break;
             case STEP_constant:
-                x.x = between(splat(constants[step[1]]), splat(constants[step[1] + 1]));
+                x.x = between(splat(constants[step[3]]), splat(constants[step[3] + 1]));
                 x = set_of(x.x, is_empty(x), ALWAYS);
                 break;
             case STEP_output:
@@ -200,7 +212,7 @@ KERNEL(careful, (TAPE_PARAMETERS))
 #define X(name, arity)                                                                             \
     case STEP_##name:                                                                              \
         x = careful_##name(GET_SET(step[1]), GET_SET(step[arity > 1 ? 2 : 1]),                     \
-                           GET_SET(step[arity > 2 ? 3 : 1]), step[2]);                             \
+                           GET_SET(step[arity > 2 ? 3 : 1]), step[3]);                             \
         break;
                 OPERATIONS(X)
 #undef X

@@ -67,10 +67,6 @@ CAREFUL(mul)
     return result_of(a, b, hull(times(a.x.lo, b.x), times(a.x.hi, b.x)), NEVER, ALWAYS);
 }
 
-#define careful_scale careful_mul
-#define careful_flip careful_mul
-#define careful_stretch careful_mul
-
 CAREFUL(gate)
 {
     const set product = careful_mul(a, b, c, n);

@@ -1,6 +1,7 @@
 /* The first pass: operations on intervals that are bounded, not empty and inside the domain. A lane
  * that breaks those assumptions leaves *ok, and careful.h does its box again. The driver bounds
  * every result in advance, and follows one that might overflow with a guard. It defines GUARD. */
+#include "circle.h"
 #include "rounding.h"
 
 #if !POINT
@@ -30,9 +31,10 @@ FAST(add) { return between(below(sum_lo(a.lo, b.lo)), above(sum_hi(a.hi, b.hi)))
 FAST(sub) { return between(below(sum_lo(a.lo, -b.hi)), above(sum_hi(a.hi, -b.lo))); }
 FAST(neg) { return between(-a.hi, -a.lo); }
 
-/* b is one positive number, one negative number, or any interval of numbers that are not negative. */
-FAST(scale) { return between(below(product_lo(a.lo, b.lo)), above(product_hi(a.hi, b.lo))); }
-FAST(flip) { return between(below(product_lo(a.hi, b.lo)), above(product_hi(a.lo, b.lo))); }
+/* Products with one positive number, one negative number, and an interval that is not negative. */
+#define SCALED(name) FUNCTION value fast_##name(value a, real k)
+SCALED(scale) { return between(below(product_lo(a.lo, k)), above(product_hi(a.hi, k))); }
+SCALED(flip) { return between(below(product_lo(a.hi, k)), above(product_hi(a.lo, k))); }
 FAST(stretch)
 {
     return between(below(product_lo(a.lo, factors(a.lo, b).lo)),
@@ -49,6 +51,17 @@ FAST(mul)
 }
 
 #define fast_gate fast_mul
+
+#define ACCUMULATING(sum, product)                                                                 \
+    FAST(sum##_##product)                                                                          \
+    {                                                                                              \
+        return fast_##sum(c, fast_##product(a, b, b, n, ok), c, n, ok);                            \
+    }
+
+ACCUMULATING(add, stretch)
+ACCUMULATING(sub, stretch)
+ACCUMULATING(add, mul)
+ACCUMULATING(sub, mul)
 
 FAST(div)
 {
@@ -95,48 +108,59 @@ FAST(atan2) { *ok &= mask_not(holds_zero(a) & le(b.lo, ZERO)); return range_atan
 FAST(abs) { *ok &= mask_not(holds_zero(a)); return magnitudes(a); }
 /* clang-format on */
 
-/* x in turns, widened by its rounding. Within this limit the widening is so small that an extreme
- * which it wrongly takes in moves a bound by less than 2 ulps. */
-FUNCTION range turns_of(range x, mask *ok)
+/* The two ends of an interval of angles. Where a sine and a cosine share them, so does the code. */
+typedef struct {
+    circle_point lo, hi;
+} arc;
+
+FUNCTION arc arc_of(range x, mask *ok)
 {
-    const real size = r_max(-x.lo, x.hi);
-    *ok &= le(size, REAL(BY_PRECISION(0x1p22, 0x1p10)));
-    const scalar per_radian = LIT(0.15915494309189533577);
-    const real slack = (size * per_radian + LIT(1)) * (3 * EPSILON);
-    return between(x.lo * per_radian - slack, x.hi * per_radian + slack);
+    *ok &= le(r_max(-x.lo, x.hi), splat(LARGEST_ANGLE));
+    arc ends;
+    ends.lo = on_circle(x.lo);
+    ends.hi = on_circle(x.hi);
+    return ends;
 }
 
-FUNCTION mask passes(range turns, scalar phase)
+/* `phase` is a border between quadrants, in turns. */
+FUNCTION mask passes(arc path, scalar phase)
 {
-    return ge(r_floor(turns.hi - phase), turns.lo - phase);
+    return ge(r_floor(path.hi.turns - phase), path.lo.turns - phase);
 }
 
 FUNCTION range ends_of_trig(range x, real at_lo, real at_hi, real ulps)
 {
     const range y = between(r_min(at_lo, at_hi), r_max(at_lo, at_hi));
-    const mask exact = eq(x.lo, ZERO) & eq(x.hi, ZERO);
-    return pick(exact, y, between(widen_down(y.lo, ulps), widen_up(y.hi, ulps)));
+    const mask exact = eq(r_max(-x.lo, x.hi), ZERO);
+    return pick(exact, y, between(y.lo - margin(y.lo, ulps), y.hi + margin(y.hi, ulps)));
 }
 
 /* `peak` is where the wave is 1, in turns. */
-FUNCTION range wave(range x, real at_lo, real at_hi, scalar peak, mask *ok)
+FUNCTION range wave(range x, arc path, real at_lo, real at_hi, scalar peak)
 {
-    const range turns = turns_of(x, ok);
-    const range y = cut(ends_of_trig(x, at_lo, at_hi, REAL(ULPS_SIN)), -ONE, ONE);
-    return between(where(passes(turns, peak - LIT(0.5)), -ONE, y.lo),
-                   where(passes(turns, peak), ONE, y.hi));
+    const range y = cut(ends_of_trig(x, at_lo, at_hi, REAL(ULPS_OWN_SIN)), -ONE, ONE);
+    return between(where(passes(path, peak - LIT(0.5)), -ONE, y.lo),
+                   where(passes(path, peak), ONE, y.hi));
 }
 
-/* clang-format off */
-FAST(sin) { return wave(a, r_sin(a.lo), r_sin(a.hi), LIT(0.25), ok); }
-FAST(cos) { return wave(a, r_cos(a.lo), r_cos(a.hi), LIT(0), ok); }
-/* clang-format on */
+FAST(sin)
+{
+    const arc path = arc_of(a, ok);
+    return wave(a, path, path.lo.sin, path.hi.sin, LIT(0.25));
+}
+
+FAST(cos)
+{
+    const arc path = arc_of(a, ok);
+    return wave(a, path, path.lo.cos, path.hi.cos, LIT(0));
+}
 
 FAST(tan)
 {
-    const range turns = turns_of(a, ok);
-    *ok &= mask_not(passes(turns, LIT(0.25)) | passes(turns, LIT(-0.25)));
-    return ends_of_trig(a, r_tan(a.lo), r_tan(a.hi), REAL(ULPS_TAN));
+    const arc path = arc_of(a, ok);
+    *ok &= mask_not(passes(path, LIT(0.25)) | passes(path, LIT(-0.25)));
+    return ends_of_trig(a, path.lo.sin / path.lo.cos, path.hi.sin / path.hi.cos,
+                        REAL(ULPS_OWN_TAN));
 }
 
 /* A comparison is [1, 1] or [0, 0]. */

@@ -40,18 +40,23 @@ FUNCTION range magnitudes(range x)
     return between(r_max(r_max(x.lo, -x.hi), ZERO), r_max(-x.lo, x.hi));
 }
 
-/* Past a result that may be `ulps` off. The 2 covers this formula's own rounding. Some libraries
- * overflow early, so an infinity promises only half the largest number. */
+/* The step past a result that may be `ulps` off. The 2 covers the step's own rounding. */
+FUNCTION real margin(real y, real ulps)
+{
+    return r_fma((ulps + LIT(2)) * EPSILON, r_abs(y), splat(2 * SMALLEST_NORMAL));
+}
+
+/* Some libraries overflow early, so an infinity promises only half the largest number. */
 FUNCTION real widen_down(real y, real ulps)
 {
     y = r_min(splat(LARGEST / 2), y);
-    return y - ((ulps + LIT(2)) * EPSILON * r_abs(y) + 2 * SMALLEST_NORMAL);
+    return y - margin(y, ulps);
 }
 
 FUNCTION real widen_up(real y, real ulps)
 {
     y = r_max(splat(-LARGEST / 2), y);
-    return y + ((ulps + LIT(2)) * EPSILON * r_abs(y) + 2 * SMALLEST_NORMAL);
+    return y + margin(y, ulps);
 }
 
 /* A lower bound is below(sum_lo(a, b)), and so on. Where the hardware rounds, `below` does nothing.
