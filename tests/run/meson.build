@@ -8,4 +8,6 @@ plugins += shared_module('spoiled', 'spoiled.c', 'spoils.c', name_prefix: '',
   include_directories: ['..', '../../harness'], dependencies: [abi, glib, libdl])
 
 slow_tests += 'run/corners'
-quick_tests += ['report/compare', 'run/against', 'run/check', 'run/faults', 'run/limits', 'run/plan', 'run/promises', 'run/store']
+sweep_tests += ['run/corners-sweep', 'run/limits']
+quick_tests += ['report/compare', 'run/against', 'run/check', 'run/faults',
+  'run/plan', 'run/promises', 'run/store']

@@ -10,9 +10,10 @@ static void fill(const sb_case *spec, const char *name, double value)
         sb_array_set(array, i, value);
 }
 
-/* In every family, status 1 is a failure that the method admits. */
+/* For nonlinear and pinv, where status 1 claims nothing of x. */
 static void gives_up(const sb_case *spec)
 {
+    fill(spec, "x", 0);
     fill(spec, "status", 1);
 }
 
@@ -45,6 +46,24 @@ static void shifted_roots(const sb_case *spec)
     for (size_t item = 0; item < spec->size; item++)
         if (is_one_in_1024(item))
             sb_array_set(x, item, sb_array_get(x, item) * (1 + 1e-4));
+}
+
+/* In the families that keep each item in a column. */
+static void neighbours_columns(const sb_case *spec)
+{
+    for (uint32_t output = 0; output < spec->output_count; output++) {
+        const sb_array *array = spec->outputs[output];
+        for (size_t i = 0; i < array->rows * array->cols; i++)
+            if (is_one_in_1024(i % array->cols))
+                sb_array_set(array, i, sb_array_get(array, i - 1));
+    }
+}
+
+static void one_entry_off(const sb_case *spec)
+{
+    const sb_array *stiffness = sb_case_output(spec, "stiffness");
+    const size_t last = stiffness->cols - 1;
+    sb_array_set(stiffness, last, sb_array_get(stiffness, last) * (1 + 1e-9));
 }
 
 static void skips_solve(const sb_case *spec)
@@ -87,6 +106,8 @@ static const struct {
     {"zeros-and-one-failure", zeros_and_one_failure, 1, false},
     {"neighbours-states", neighbours_states, 1, false},
     {"shifted-roots", shifted_roots, 1, false},
+    {"neighbours-columns", neighbours_columns, 1, false},
+    {"one-entry-off", one_entry_off, 1, false},
     {"skips-solve", skips_solve, 1, true},
     {"halves-boxes", halves_boxes, 1, false},
     {"huge-boxes", huge_boxes, 1, false},
