@@ -15,8 +15,6 @@ typedef struct sb_blas {
     void (*close)(sb_dense *dense);
     /* Ignores shapes. NULL if the backend has no library. */
     void (*gemm)(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta, sb_view c);
-    /* Optional: does a product that has a triangle in it, or returns false. */
-    bool (*shaped)(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta, sb_view c);
 } sb_blas;
 
 extern const sb_blas sb_this_blas;

@@ -1,6 +1,6 @@
 kernel_files += files(
-  'kernels/batch.h', 'kernels/blocks.h', 'kernels/entries.h', 'kernels/product.h',
-  'kernels/skinny.h', 'kernels/team.h', 'kernels/thin.h')
+  'kernels/batch.h', 'kernels/blocks.h', 'kernels/depths.h', 'kernels/entries.h', 'kernels/form.h',
+  'kernels/packed.h', 'kernels/product.h', 'kernels/skinny.h', 'kernels/team.h', 'kernels/thin.h')
 
 # Every backend needs OpenBLAS, for the SVD that is the last resort.
 openblas = dependency('openblas', include_type: 'system')
@@ -9,7 +9,7 @@ driver_sources += files(
   'batch.c', 'dense.c', 'driver.c', 'factor.c', 'orthogonal.c', 'paper.c', 'probe.c', 'product.c',
   'robust.c', 'skinny.c', 'solver.c', 'symmetric.c')
 
-openmp_sources += files('openblas.c')
+openmp_sources += files('no-blas.c')
 openmp_deps += host_svd
 clblast = dependency('clblast', required: false, include_type: 'system')
 opencl_sources += files(clblast.found() ? 'clblast.c' : 'no-blas.c')

@@ -10,6 +10,8 @@
 #include <math.h>
 
 enum { MOST_PASSES = 4, LEAST_WIDTH = 128 };
+/* With ||Q^T Q - I||^2 below this, one more pass is sure to leave nothing but rounding. */
+#define NEARLY_ORTHONORMAL 1e-3
 
 sb_orthogonaliser sb_orthogonaliser_new(sb_dense *dense, sb_probes *probes, sb_buffer *rough)
 {
@@ -39,8 +41,10 @@ static bool factor_gram(sb_dense *dense, sb_view block, sb_view gram, sb_view fa
     return false;
 }
 
-/* q and y end with the block's columns. `from` is the block as it stands, in q or not yet. */
-static bool make_pass(const sb_orthogonaliser *o, sb_view from, bool in_q, sb_view q, sb_view y)
+/* q and y end with the block's columns. `from` is the block as it stands, in q or not yet. False
+ * if the block has a singular value below the cut. */
+static bool make_pass(const sb_orthogonaliser *o, sb_view from, bool in_q, double cut, sb_view q,
+                      sb_view y)
 {
     sb_dense *dense = o->dense;
     const size_t width = from.cols, done = q.cols - width;
@@ -56,19 +60,23 @@ static bool make_pass(const sb_orthogonaliser *o, sb_view from, bool in_q, sb_vi
     }
     if (!factor_gram(dense, rough, sb_block(room, done, 0, width, width), factor))
         return false;
-    sb_product(dense, rough, sb_upper(factor), sb_columns(q, done, width));
 
     /* Before the first pass the block's columns of y are the identity's, which need no product. */
-    const size_t rows = in_q ? y.rows : done;
-    const sb_view y_block = sb_block(y, 0, done, rows, width);
-    const sb_view y_rough = sb_view_of(o->rough, rows, width);
+    const sb_view above = sb_block(y, 0, done, done, width),
+                  own = sb_block(y, done, done, width, width);
+    const sb_view spare = sb_block(room, done, 0, width, width);
     if (in_q)
-        sb_copy(dense, y_block, y_rough);
-    else
-        sb_copy(dense, sb_upper(factor), sb_block(y, done, done, width, width));
-    sb_multiply(dense, -1, sb_upper(sb_block(y, 0, 0, done, done)), overlaps, in_q,
-                sb_block(y_rough, 0, 0, done, width));
-    sb_product(dense, y_rough, sb_upper(factor), y_block);
+        sb_product(dense, sb_upper(own), sb_upper(factor), sb_upper(spare));
+    sb_copy(dense, sb_upper(in_q ? spare : factor), own);
+    if (!(cut * sb_trace_of(dense, own).largest < 1))
+        return false;
+    sb_product(dense, rough, sb_upper(factor), sb_columns(q, done, width));
+
+    const sb_view rough_above = sb_view_of(o->rough, done, width);
+    if (in_q)
+        sb_copy(dense, above, rough_above);
+    sb_multiply(dense, -1, sb_upper(sb_block(y, 0, 0, done, done)), overlaps, in_q, rough_above);
+    sb_product(dense, rough_above, sb_upper(factor), above);
     return true;
 }
 
@@ -84,13 +92,15 @@ unsigned sb_orthogonalise(const sb_orthogonaliser *o, sb_view a, double cut, uns
         const size_t width = MIN(o->width, a.cols - done), end = done + width;
         const sb_view q_so_far = sb_columns(q, 0, end), y_so_far = sb_block(y, 0, 0, end, end);
         spare += allowance * (double)width;
+        double loss = INFINITY;
         for (unsigned pass = 1; pass <= MOST_PASSES; pass++) {
-            if (!make_pass(o, sb_columns(pass == 1 ? a : q, done, width), pass > 1, q_so_far,
-                           y_so_far) ||
-                !(cut * sb_trace_of(o->dense, sb_block(y, done, done, width, width)).largest < 1))
+            if (!make_pass(o, sb_columns(pass == 1 ? a : q, done, width), pass > 1, cut, q_so_far,
+                           y_so_far))
                 return 0;
             most = MAX(most, pass);
-            const double loss = pow(sb_probe_orthogonality(o->probes, q_so_far, width), 2);
+            if (loss <= NEARLY_ORTHONORMAL)
+                break;
+            loss = pow(sb_probe_orthogonality(o->probes, q_so_far, width), 2);
             /* What a repeated pass leaves is rounding, which one more would not lessen. */
             if (pass >= least_passes && loss <= (pass == 1 ? spare : 16 * spare)) {
                 spare -= fmin(loss, spare);

@@ -119,9 +119,11 @@ static double size_of(sb_probes *probes, sb_view vectors)
     return size;
 }
 
-double sb_probe_frobenius(sb_probes *probes, sb_view a)
+double sb_probe_remainder(sb_probes *probes, sb_view q, sb_view a)
 {
-    return size_of(probes, apply(probes, a, gaussian(probes, a.cols), 0));
+    const sb_view image = apply(probes, a, gaussian(probes, a.cols), 0);
+    return distance(probes, apply(probes, q, apply(probes, sb_transposed(q), image, 1), 2), image,
+                    NULL);
 }
 
 double sb_probe_orthogonality(sb_probes *probes, sb_view q, size_t count)

@@ -14,12 +14,13 @@ typedef struct sb_probes {
 void sb_probes_prepare(sb_probes *probes, sb_dense *dense, size_t longer);
 
 /* Each step is a product with the matrix and one with its transpose. */
-enum { SB_QUICK_STEPS = 2, SB_FULL_STEPS = 6 };
+enum { SB_QUICK_STEPS = 1, SB_FULL_STEPS = 6 };
 
 /* A lower estimate of the 2-norm, by the power method. */
 double sb_probe_norm(sb_probes *probes, sb_view a, unsigned steps);
 
-double sb_probe_frobenius(sb_probes *probes, sb_view a);
+/* ||A - Q Q^T A||_F */
+double sb_probe_remainder(sb_probes *probes, sb_view q, sb_view a);
 
 /* What the last `count` columns of Q add to ||Q^T Q - I||_F, in quadrature. */
 double sb_probe_orthogonality(sb_probes *probes, sb_view q, size_t count);

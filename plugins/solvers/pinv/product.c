@@ -1,6 +1,7 @@
-/* Sends each product to the backend's library or to the tiled kernel, without a triangle's zeros.
+/* Sends each product to a kernel of ours or to the backend's library, without a triangle's zeros.
  */
 #include "solvers/pinv/blas.h"
+#include "solvers/pinv/kernels/form.h"
 
 /* A triangle is cut into at most this many strips, which leaves 9/16 of the full product's work. */
 enum { STRIPS = 8, LEAST_STRIP = 256 };
@@ -8,6 +9,9 @@ enum { STRIPS = 8, LEAST_STRIP = 256 };
 enum { LEAST_SPAN = 128, GROUPS_PER_UNIT = 4 };
 /* Columns whose SB_THIN sums fit the first cache of a CPU. */
 enum { THIN_STRIP = 128 };
+/* The rows of a CPU's tile. Threads share a product in blocks of at least this many multiply-adds.
+ */
+enum { CPU_TILE_ROWS = 6, LEAST_BLOCK_WORK = 1 << 19, BLOCKS_PER_THREAD = 2 };
 
 typedef struct tile {
     const char *kernel;
@@ -29,6 +33,18 @@ static void write_kernel(sb_job *job, const tile *t)
     sb_job_instantiate(job, "pinv/product.h");
 }
 
+/* A tile's sums take three quarters of the registers, and a slice about half of the second cache.
+ * Processors with vectors of 64 bytes have twice as much of both. */
+static size_t cpu_tile_vectors(const sb_dense *dense)
+{
+    return dense->job->lanes * dense->entry_bytes >= 64 ? 4 : 2;
+}
+
+static size_t cpu_block_columns(const sb_dense *dense)
+{
+    return cpu_tile_vectors(dense) * 512 / dense->entry_bytes;
+}
+
 void sb_product_source(sb_dense *dense)
 {
     sb_job *job = dense->job;
@@ -36,6 +52,10 @@ void sb_product_source(sb_dense *dense)
         sb_job_define(job, "THIN", SB_THIN);
         sb_job_define(job, "THIN_STRIP", THIN_STRIP);
         sb_job_include(job, "pinv/thin.h");
+        sb_job_define(job, "TILE_ROWS", CPU_TILE_ROWS);
+        sb_job_define(job, "TILE_VECTORS", (int64_t)cpu_tile_vectors(dense));
+        sb_job_define(job, "BLOCK_COLUMNS", (int64_t)cpu_block_columns(dense));
+        sb_job_include(job, "pinv/packed.h");
         return;
     }
     /* On a CPU, unrolling the whole slice only makes compilation slow. */
@@ -63,21 +83,48 @@ static sb_arg side_arg(size_t side)
     return sb_arg_i32((int32_t)side);
 }
 
+static sb_arg form_arg(sb_view a, sb_view b, sb_view c)
+{
+    return sb_arg_i32((a.transposed ? 0 : A_BY_DEPTH) | (b.transposed ? B_BY_DEPTH : 0) |
+                      (a.shape == SB_UPPER ? A_UPPER : 0) | (a.shape == SB_LOWER ? A_LOWER : 0) |
+                      (b.shape == SB_UPPER ? B_UPPER : 0) | (b.shape == SB_LOWER ? B_LOWER : 0) |
+                      (c.shape == SB_UPPER ? C_UPPER : 0));
+}
+
+/* Each block packs its own factors, so the blocks are as few and as square as the threads allow. */
+static void multiply_packed(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,
+                            sb_view c)
+{
+    sb_job *job = dense->job;
+    const size_t tile_columns = cpu_tile_vectors(dense) * job->lanes;
+    const size_t wanted = job->threads > 1 ? BLOCKS_PER_THREAD * job->threads : 1;
+    size_t height = c.rows, width = MIN(c.cols, cpu_block_columns(dense));
+    while (sb_pieces(c.rows, height) * sb_pieces(c.cols, width) < wanted &&
+           height * width * a.cols >= 2 * LEAST_BLOCK_WORK && MAX(height, width) > tile_columns &&
+           MAX(height, width) > CPU_TILE_ROWS) {
+        if (height >= width)
+            height = sb_pieces(height, 2 * CPU_TILE_ROWS) * CPU_TILE_ROWS;
+        else
+            width = sb_pieces(width, 2 * tile_columns) * tile_columns;
+    }
+    SB_LAUNCH(job, "product_packed", sb_pieces(c.rows, height) * sb_pieces(c.cols, width), 0,
+              side_arg(c.rows), side_arg(c.cols), side_arg(a.cols), side_arg(height),
+              side_arg(width), form_arg(a, b, c), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a),
+              SB_VIEW_ARGS(b), sb_arg_scalar(job, beta), SB_VIEW_ARGS(c));
+}
+
 static void multiply_tiled(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,
                            sb_view c)
 {
     sb_job *job = dense->job;
     const bool fills_device = c.rows >= large.m && tiles(&large, c) >= job->traits->units;
     const tile *t = c.rows <= thin.m ? &thin : fills_device ? &large : &small;
-    const int form = (a.transposed ? 0 : 1) | b.transposed << 1 | (a.shape == SB_UPPER) << 2 |
-                     (a.shape == SB_LOWER) << 3 | (b.shape == SB_UPPER) << 4 |
-                     (b.shape == SB_LOWER) << 5 | (c.shape == SB_UPPER) << 6;
     const size_t wanted = t == &large ? 1 : GROUPS_PER_UNIT * job->traits->units / tiles(t, c);
     const size_t parts = MAX(MIN(wanted, a.cols / LEAST_SPAN), 1);
     const sb_view to = parts > 1 ? sb_view_of(dense->spans, c.rows, c.cols) : c;
     SB_LAUNCH(job, t->kernel, parts * tiles(t, c) * dense->team, dense->team, side_arg(c.rows),
               side_arg(c.cols), side_arg(a.cols), side_arg(sb_pieces(a.cols, parts * t->k) * t->k),
-              sb_arg_i32(form), sb_arg_scalar(job, alpha), sb_arg_buffer(a.buffer),
+              form_arg(a, b, c), sb_arg_scalar(job, alpha), sb_arg_buffer(a.buffer),
               sb_arg_size(a.at), side_arg(a.ld), sb_arg_buffer(b.buffer), sb_arg_size(b.at),
               side_arg(b.ld), sb_arg_scalar(job, parts > 1 ? 0 : beta), sb_arg_buffer(to.buffer),
               sb_arg_size(to.at), side_arg(to.ld));
@@ -136,11 +183,13 @@ void sb_multiply(sb_dense *dense, double alpha, sb_view a, sb_view b, double bet
         c = sb_transposed(c);
     }
     const bool slight = MIN(c.rows, c.cols) < sb_this_blas.least_side;
-    if (dense->gemm == SB_GEMM_TILED || (dense->gemm == SB_GEMM_AUTO && slight))
-        multiply_tiled(dense, alpha, a, b, beta, c);
-    else if (dense->job->traits->kind == SB_KIND_CPU && c.rows == SB_THIN && !a.transposed &&
-             beta == 0)
+    const bool on_cpu = dense->job->traits->kind == SB_KIND_CPU;
+    if (on_cpu && c.rows == SB_THIN && !a.transposed && beta == 0)
         multiply_thin(dense->job, alpha, a, b, c);
-    else if (!sb_this_blas.shaped || !sb_this_blas.shaped(dense, alpha, a, b, beta, c))
+    else if (on_cpu)
+        multiply_packed(dense, alpha, a, b, beta, c);
+    else if (dense->gemm == SB_GEMM_TILED || (dense->gemm == SB_GEMM_AUTO && slight))
+        multiply_tiled(dense, alpha, a, b, beta, c);
+    else
         multiply_in_strips(dense, alpha, a, b, beta, c);
 }

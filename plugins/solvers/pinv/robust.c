@@ -93,10 +93,9 @@ static bool take_band(sb_pinv_solver *s, sb_view h, double least_pivot, double c
         return false;
     *rank += taken;
     *w = sb_columns(sorted, taken, w->cols - taken);
-    project_out(s, band, *w);
-    /* A second projection refines what is left, unless that is already too small to keep. */
-    if (w->cols > 0 && sb_probe_frobenius(&s->probes, *w) <= cut / 2)
+    if (w->cols > 0 && sb_probe_remainder(&s->probes, band, *w) <= cut / 2)
         *w = sb_columns(*w, 0, 0);
+    project_out(s, band, *w);
     project_out(s, sb_columns(q, 0, *rank), *w);
     return true;
 }

@@ -21,6 +21,8 @@ typedef struct {
     real at[COLUMNS][WEIGHT + 1];
 } columns;
 #define FOR(i, from, to) UNROLL for (int i = (from); i < (to); i++)
+/* AMD's compiler keeps an array in registers only if every loop over it has a fixed length. */
+#define FOR_BELOW(i, limit, most) FOR(i, 0, most) if (i < (limit))
 #define GET(j, i) (c->at[j][i])
 #define PUT(j, i, x) (c->at[j][i] = (x))
 #else
@@ -29,6 +31,7 @@ typedef struct {
     i64 step;
 } columns;
 #define FOR(i, from, to) for (int i = (from); i < (to); i++)
+#define FOR_BELOW(i, limit, most) FOR(i, 0, limit)
 #define PLACE(j, i) (c->own + ((j) * (WEIGHT + 1) + (i)) * (ON_HOST ? LANES : c->step))
 #define GET(j, i) load_all(PLACE(j, i))
 #define PUT(j, i, x) store_all(PLACE(j, i), x)
@@ -38,7 +41,7 @@ typedef struct {
 FUNCTION real inner(const columns *c, int j, int k, int from, int to)
 {
     real even = REAL(0), odd = REAL(0);
-    FOR(pair, 0, (to - from) / 2)
+    FOR_BELOW(pair, (to - from) / 2, ROWS / 2)
     {
         const int i = from + 2 * pair;
         even += GET(j, i) * GET(k, i);
@@ -85,27 +88,26 @@ FUNCTION real gram_schmidt(columns *c)
     real squares = REAL(0);
     FOR(j, 0, COLUMNS)
     {
-        FOR(pass, 0, 2) FOR(k, 0, j)
+        FOR(pass, 0, 2) FOR_BELOW(k, j, COLUMNS)
         {
             const real share = inner(c, j, k, 0, ROWS) * GET(k, WEIGHT);
-            FOR(i, 0, ROWS + k + 1) PUT(j, i, GET(j, i) - share * GET(k, i));
+            FOR_BELOW(i, ROWS + k + 1, WEIGHT) PUT(j, i, GET(j, i) - share * GET(k, i));
         }
         PUT(j, WEIGHT, LIT(1) / inner(c, j, j, 0, ROWS));
-        squares += inner(c, j, j, ROWS, ROWS + j + 1) * GET(j, WEIGHT);
+        squares += inner(c, j, j, ROWS, WEIGHT) * GET(j, WEIGHT);
     }
     return squares;
 }
 
-/* Makes two columns orthogonal, and returns the lanes in which they were not. */
-FUNCTION mask rotate_pair(columns *c, int j, int k, real negligible)
+/* Makes two neighbours orthogonal and swaps them. Returns the lanes in which they were not. */
+FUNCTION mask rotate_pair(columns *c, int j, real negligible)
 {
+    const int k = j + 1;
     const real first = inner(c, j, j, 0, ROWS), second = inner(c, k, k, 0, ROWS);
     const real both = inner(c, j, k, 0, ROWS);
     const scalar tolerance = EPSILON * LIBM(sqrt)(LIT(ROWS));
     const mask askew =
         gt(r_abs(both), tolerance * r_sqrt(first * second)) & gt(r_min(first, second), negligible);
-    if (!any_lane(askew))
-        return askew;
     const real cotangent = (second - first) / (both + both); /* Of twice the angle. */
     const real size = LIT(1) / (r_abs(cotangent) + r_sqrt(cotangent * cotangent + LIT(1)));
     const real tangent = where(askew, r_copysign(size, cotangent), REAL(0));
@@ -113,8 +115,8 @@ FUNCTION mask rotate_pair(columns *c, int j, int k, real negligible)
     FOR(i, 0, WEIGHT)
     {
         const real x = GET(j, i), y = GET(k, i);
-        PUT(j, i, cosine * x - sine * y);
-        PUT(k, i, sine * x + cosine * y);
+        PUT(k, i, cosine * x - sine * y);
+        PUT(j, i, sine * x + cosine * y);
     }
     return askew;
 }
@@ -125,14 +127,18 @@ FUNCTION mask jacobi(columns *c, real squares, scalar cutoff)
     /* A column this short is both rounding and below the cut, and would only shrink for ever. */
     const scalar below_cut = cutoff / (2 * COLUMNS),
                  tiny = below_cut < EPSILON ? below_cut : EPSILON;
+    const real negligible = tiny * tiny * squares;
     mask askew = mask_if(1);
     NO_UNROLL for (int sweep = 0; sweep < MOST_SWEEPS && any_lane(askew); sweep++)
     {
         askew = mask_if(0);
-        /* In this order, pairs that follow one another are independent. */
-        FOR(sum, 1, 2 * COLUMNS - 2)
-        FOR(j, sum < COLUMNS ? 0 : sum - COLUMNS + 1, (sum + 1) / 2)
-        askew |= rotate_pair(c, j, sum - j, tiny * tiny * squares);
+        /* With the swaps, every two columns meet as neighbours in COLUMNS rounds, even pairs and
+         * odd ones by turns. So the loop's body is short, and its pairs are independent. */
+        NO_UNROLL for (int round = 0; round < COLUMNS; round += 2)
+        {
+            FOR(pair, 0, COLUMNS / 2) askew |= rotate_pair(c, 2 * pair, negligible);
+            FOR(pair, 0, (COLUMNS - 1) / 2) askew |= rotate_pair(c, 2 * pair + 1, negligible);
+        }
     }
     real largest = REAL(0);
     FOR(j, 0, COLUMNS) largest = r_max(inner(c, j, j, 0, ROWS), largest);

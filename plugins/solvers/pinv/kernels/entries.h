@@ -28,6 +28,14 @@ KERNEL(gather_columns, (i64 rows, i64 cols, GLOBAL const scalar *from, i64 from_
     const i64 i = RUN_ROW(cols), start = RUN_START(cols);
     if (i >= rows)
         return;
+    if (LANES > 1 && !ordered && !upper_only && col_step == 1) {
+        for (i64 j = start; j < start + RUN && j < cols; j += LANES) {
+            const mask valid = first_lanes(cols - j);
+            store(to + to_at + i * to_ld + j, load(from + from_at + i * row_step + j, valid),
+                  valid);
+        }
+        return;
+    }
     for (i64 j = start; j < start + RUN && j < cols; j++) {
         const i64 at = from_at + i * row_step + (ordered ? order[j] : j) * col_step;
         to[to_at + i * to_ld + j] = upper_only && j < i ? 0 : from[at];

@@ -7,6 +7,7 @@
  *
  * Where the tiles are too few to fill the device, a group takes only a `span` of the inner
  * dimension, and each span has a result of its own, m rows below the one before. */
+#include "depths.h"
 
 #ifndef ACROSS
 #define ACROSS (TILE_N / EACH_N)
@@ -33,15 +34,6 @@
         if (e < (side)*TILE_K)                                                                     \
             to[DEPTH_OF(e, side, by_depth)][SIDE_OF(e, side, by_depth)] = from[f];                 \
     }
-
-/* The bits of `form`. A triangle's zeros are skipped a tile at a time. */
-#define A_BY_DEPTH 1
-#define B_BY_DEPTH 2
-#define A_UPPER 4
-#define A_LOWER 8
-#define B_UPPER 16
-#define B_LOWER 32
-#define C_UPPER 64
 #endif
 
 GROUP_KERNEL(PRODUCT, TEAM,
@@ -57,13 +49,12 @@ GROUP_KERNEL(PRODUCT, TEAM,
     const int top = tile / tiles_across * TILE_M, side = tile % tiles_across * TILE_N;
     const int x = local_id() % ACROSS, y = local_id() / ACROSS;
     const bool a_by_depth = form & A_BY_DEPTH, b_by_depth = form & B_BY_DEPTH;
-    const bool wanted = !(form & C_UPPER) || top < side + TILE_N;
+    const bool wanted = is_wanted(form, top, side, TILE_N);
 
-    int begin = part * span, end = !wanted ? 0 : k - begin < span ? k : begin + span;
-    begin = form & A_UPPER && top > begin ? top : begin;
-    begin = form & B_LOWER && side > begin ? side : begin;
-    end = form & A_LOWER && top + TILE_M < end ? top + TILE_M : end;
-    end = form & B_UPPER && side + TILE_N < end ? side + TILE_N : end;
+    const int front = part * span;
+    const depths of_part = {front, !wanted ? 0 : k - front < span ? k : front + span};
+    const depths range = depths_of(of_part, form, top, TILE_M, side, TILE_N);
+    const int begin = range.begin, end = range.end;
     a += a_at + (a_by_depth ? (i64)top * a_ld + begin : (i64)begin * a_ld + top);
     b += b_at + (b_by_depth ? (i64)side * b_ld + begin : (i64)begin * b_ld + side);
 

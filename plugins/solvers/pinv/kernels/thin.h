@@ -12,6 +12,8 @@ KERNEL(thin_by_rows, (i64 n, i64 k, scalar alpha, const scalar *v, i64 v_at, i64
     UNROLL for (int i = 0; i < THIN; i++) sums[i][0] = sums[i][1] = REAL(0);
     for (i64 d = 0; d < k; d += LANES) {
         const mask valid = first_lanes(k - d);
+        prefetch(m + m_at + (first + 2) * m_ld + d);
+        prefetch(m + m_at + (first + 3) * m_ld + d);
         const real x = load(m + m_at + first * m_ld + d, valid);
         const real y = load(m + m_at + second * m_ld + d, valid);
         UNROLL for (int i = 0; i < THIN; i++)
