@@ -96,6 +96,21 @@ static void a_block_that_is_ill_conditioned_in_itself_takes_a_shift(void **state
     }
 }
 
+/* A wrong product would send `robust` on to its SVD, and make `paper` reject its result. */
+static void threads_share_products_whose_sides_end_within_a_tile(G_GNUC_UNUSED void **state)
+{
+    const rig_backend threaded = rig_open("plugins/openmp/openmp.so", "threads", "3");
+    for (int wide = 0; wide < 2; wide++) {
+        g_auto(rig) r;
+        rig_build(&r, "uniform", wide ? 301 : 587, wide ? SB_F32 : SB_F64,
+                  wide ? "columns=613" : "columns=293", 1);
+        rig_expect(&r, &threaded, "paper", SB_PASS, SB_PASS);
+        rig_expect(&r, &threaded, "robust", SB_PASS, SB_PASS);
+        assert_near(rig_value(&r, "tier"), 1, 0);
+        assert_near(rig_value(&r, "threads"), 3, 0);
+    }
+}
+
 /* The Laplacian of a random graph in which a vertex has about this many neighbours. */
 static void fill_random_graph(const sb_array *a, double degree)
 {
@@ -121,7 +136,8 @@ static void laplacians_go_by_symmetry(void **state)
         if (i >= 3)
             fill_random_graph(r.spec.inputs[0], degrees[i - 3]);
         rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
-        assert_near(rig_value(&r, "symmetric"), 1, 0);
+        if (rig_value(&r, "symmetric") != 1)
+            fail_msg("graph %zu left the symmetric route", i);
     }
 }
 
@@ -360,6 +376,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(robust_reaches_1e12_at_any_scale_with_no_svd),
         cmocka_unit_test(the_second_pass_runs_only_when_it_is_needed),
         cmocka_unit_test(a_block_that_is_ill_conditioned_in_itself_takes_a_shift),
+        cmocka_unit_test(threads_share_products_whose_sides_end_within_a_tile),
         cmocka_unit_test(laplacians_go_by_symmetry),
         cmocka_unit_test(symmetry_drops_nothing_above_the_cut),
         cmocka_unit_test(skinny_matrices_of_any_rank_take_their_own_route),

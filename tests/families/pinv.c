@@ -155,7 +155,7 @@ static void complex_matrices_are_solved(G_GNUC_UNUSED void **state)
 
     /* As numpy.savetxt writes it. At rank 1, X is the conjugate transpose over the sum of squares.
      */
-    r = solve(scratch_file("a.csv",
+    r = solve(scratch_file("a.txt",
                            " (1.0e+00+2.0e+00j)  (-2.0e+00+1.0e+00j)  (0.0e+00+0.0e+00j)\n"
                            " (3.0e+00-1.0e+00j)  (1.0e+00+3.0e+00j)  (0.0e+00+0.0e+00j)\n"),
               &outer);

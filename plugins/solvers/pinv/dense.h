@@ -64,7 +64,7 @@ static inline sb_arg sb_arg_size(size_t size)
 /* How a kernel takes a matrix. */
 #define SB_VIEW_ARGS(a) sb_arg_buffer((a).buffer), sb_arg_size((a).at), sb_arg_size((a).ld)
 
-/* A product with this many rows has kernels of its own. */
+/* A product with up to this many rows has kernels of its own. */
 enum { SB_THIN = 8 };
 
 /* Where products are done on a GPU: -P gemm. */

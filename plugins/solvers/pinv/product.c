@@ -137,9 +137,9 @@ static void multiply_tiled(sb_dense *dense, double alpha, sb_view a, sb_view b, 
 static void multiply_thin(sb_job *job, double alpha, sb_view a, sb_view b, sb_view c)
 {
     SB_LAUNCH(job, b.transposed ? "thin_by_rows" : "thin_by_columns",
-              sb_pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, sb_arg_size(c.cols),
-              sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a), SB_VIEW_ARGS(b),
-              SB_VIEW_ARGS(c));
+              sb_pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, side_arg(c.rows),
+              sb_arg_size(c.cols), sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a),
+              SB_VIEW_ARGS(b), SB_VIEW_ARGS(c));
 }
 
 static size_t strip_of(const sb_dense *dense, size_t length, bool triangular)
@@ -184,7 +184,7 @@ void sb_multiply(sb_dense *dense, double alpha, sb_view a, sb_view b, double bet
     }
     const bool slight = MIN(c.rows, c.cols) < sb_this_blas.least_side;
     const bool on_cpu = dense->job->traits->kind == SB_KIND_CPU;
-    if (on_cpu && c.rows == SB_THIN && !a.transposed && beta == 0)
+    if (on_cpu && c.rows <= SB_THIN && !a.transposed && beta == 0)
         multiply_thin(dense->job, alpha, a, b, c);
     else if (on_cpu)
         multiply_packed(dense, alpha, a, b, beta, c);

@@ -28,12 +28,15 @@ static bool project_off_null_space(sb_pinv_solver *s, double sign, size_t nullit
     sb_dense *dense = &s->dense;
     const size_t n = s->n;
     const sb_view a = sb_pinv_matrix(s), y = sb_view_of(s->y, n, n);
-    const sb_view room = sb_view_of(s->q, n, NULL_SHARE * nullity);
+    /* Each vector lies along a row of memory, where a few of them have kernels of their own. */
+    const sb_view room = sb_transposed(sb_view_of(s->q, NULL_SHARE * nullity, n));
     const sb_view span = sb_columns(room, 0, nullity), basis = sb_columns(room, nullity, nullity);
     const sb_view image = sb_columns(room, 2 * nullity, nullity);
     const sb_view between = sb_columns(room, 3 * nullity, nullity);
     list_rejected(s);
-    sb_unit_columns(dense, s->order, span);
+    const sb_view units = sb_view_of(s->output, n, nullity);
+    sb_unit_columns(dense, s->order, units);
+    sb_copy(dense, sb_transposed(units), sb_transposed(span));
     /* The second round removes what the rounding of Y leaves. */
     for (int round = 0; round < 2; round++) {
         sb_product(dense, a, span, image);
@@ -41,7 +44,7 @@ static bool project_off_null_space(sb_pinv_solver *s, double sign, size_t nullit
         sb_multiply(dense, -sign, y, between, 1, span);
     }
     if (!sb_orthogonalise(&s->orthogonaliser, span, 0, 1, basis,
-                          sb_block(between, 0, 0, nullity, nullity)))
+                          sb_block(sb_transposed(between), 0, 0, nullity, nullity)))
         return false;
     sb_product(dense, a, basis, image);
     if (!(sb_probe_norm(&s->probes, image, SB_FULL_STEPS) <= s->cutoff * s->norm))

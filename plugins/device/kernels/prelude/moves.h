@@ -123,6 +123,7 @@ FUNCTION void gather_tuples(GLOBAL const scalar *values, GLOBAL const void *tabl
 
 #if ON_CPU
 #define prefetch(p) __builtin_prefetch(p)
+#define prefetch_far(p) __builtin_prefetch(p, 0, 2) /* No nearer than the second cache. */
 #define zero_bytes(p, count) __builtin_memset(p, 0, count)
 
 /* Two neighbours in memory, which one instruction loads or adds. */
@@ -163,6 +164,7 @@ FUNCTION void stream(scalar *to, real x)
 #define end_streams() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #else
 #define prefetch(p) ((void)0)
+#define prefetch_far(p) ((void)0)
 #define stream store_all
 #define end_streams() ((void)0)
 #endif

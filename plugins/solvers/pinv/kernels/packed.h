@@ -5,7 +5,7 @@
  * A tile of C, TILE_ROWS by TILE_VECTORS, is summed in registers. Its factors are first packed, so
  * that it reads memory in order: a slice of B, which stays in the second cache, and a strip of A,
  * whose part for one row of tiles stays in the first. A work item takes a block of C and packs for
- * itself, so threads never wait for one another.
+ * itself, in up to 640 KiB of its stack, so threads never wait for one another.
  *
  * The driver defines TILE_ROWS, TILE_VECTORS and BLOCK_COLUMNS, the most that a block has. */
 #include "../prelude/moves.h"
@@ -87,117 +87,138 @@ OUTLINED void pack_strip(packed_rows *to, const scalar *a, i64 ld, int depth, in
     }
 }
 
+/* The product of a packed strip and a packed slice, and where it goes. */
 typedef struct {
-    scalar *c;
-    i64 ld;
-    int rows, cols; /* Those that C has from this corner on. */
+    int form, top, rows, left, cols;
+    int front, first; /* The slice's first depth, and whether it is the block's first slice. */
     scalar alpha, beta;
-    const scalar *ahead; /* A row of the next strip, to fetch while memory is otherwise idle. */
-    i64 ahead_step;
-} tile_target;
+    scalar *c; /* At (top, left). */
+    i64 c_ld;
+    const scalar *next_strip; /* In A. */
+    i64 row_step, depth_step;
+} panel;
 
-#define TILE_ENTRIES(i, v)                                                                         \
-    UNROLL for (int i = 0; i < TILE_ROWS; i++) UNROLL for (int v = 0; v < vectors; v++)
+typedef real tile[TILE_ROWS][TILE_VECTORS];
 
-FUNCTION void multiply_tile(const tile_target *to, const scalar *a, int by_depth,
-                            const packed_columns *b, depths range, int vectors)
+#define TILE_ENTRIES(i, v, vectors)                                                                \
+    UNROLL for (int i = 0; i < TILE_ROWS; i++) UNROLL for (int v = 0; v < (vectors); v++)
+
+/* Memory is idle meanwhile, so it also fetches `ahead`, a row of the next strip. */
+FUNCTION void sum_tile(const panel *p, const scalar *a, const packed_columns *b, depths range,
+                       const scalar *ahead, int vectors, tile sums)
 {
-    const i64 row_step = by_depth ? PACKED_ROW : 1, depth_step = by_depth ? 1 : TILE_ROWS;
-    real sums[TILE_ROWS][TILE_VECTORS];
-    TILE_ENTRIES(i, v)
+    const i64 row_step = p->form & A_BY_DEPTH ? PACKED_ROW : 1;
+    const i64 depth_step = p->form & A_BY_DEPTH ? 1 : TILE_ROWS;
+    TILE_ENTRIES(i, v, vectors) sums[i][v] = REAL(0);
+    for (i64 d = range.begin - p->front; d < range.end - p->front; d++) {
+        prefetch_far(ahead + d * p->depth_step);
+        TILE_ENTRIES(i, v, vectors) sums[i][v] += a[i * row_step + d * depth_step] * (*b)[d][v];
+    }
+}
+
+OUTLINED void add_tile(const panel *p, const scalar *a, const packed_columns *b, depths range,
+                       const scalar *ahead, scalar *c)
+{
+    const i64 ld = p->c_ld;
+    tile sums;
+    TILE_ENTRIES(i, v, TILE_VECTORS) prefetch(c + i * ld + v * LANES);
+    sum_tile(p, a, b, range, ahead, TILE_VECTORS, sums);
+    const scalar alpha = p->alpha, beta = p->beta;
+    TILE_ENTRIES(i, v, TILE_VECTORS)
     {
-        sums[i][v] = REAL(0);
-        prefetch(to->c + i * to->ld + v * LANES);
-    }
-    for (i64 d = range.begin; d < range.end; d++) {
-        __builtin_prefetch(to->ahead + d * to->ahead_step, 0, 2);
-        TILE_ENTRIES(i, v) sums[i][v] += a[i * row_step + d * depth_step] * (*b)[d][v];
-    }
-
-    const tile_target t = *to;
-    TILE_ENTRIES(i, v)
-    {
-        if (i >= t.rows)
-            return;
-        scalar *c = t.c + i * t.ld + v * LANES;
-        const mask valid = first_lanes(t.cols - v * LANES);
-        store(c, t.alpha * sums[i][v] + t.beta * load(c, valid & mask_if(t.beta != 0)), valid);
+        scalar *to = c + i * ld + v * LANES;
+        store_all(to, beta == 0 ? alpha * sums[i][v] : alpha * sums[i][v] + beta * load_all(to));
     }
 }
 
-OUTLINED void multiply_whole_tile(const tile_target *to, const scalar *a, int by_depth,
-                                  const packed_columns *b, depths range)
+/* Where C ends within the tile. One vector's width is worth a loop of its own. */
+OUTLINED void add_part_of_tile(const panel *p, const scalar *a, const packed_columns *b,
+                               depths range, const scalar *ahead, scalar *c, int rows, int cols)
 {
-    multiply_tile(to, a, by_depth, b, range, TILE_VECTORS);
+    tile sums;
+    if (cols > LANES) {
+        const panel to_sums = {.form = p->form,
+                               .front = p->front,
+                               .alpha = 1,
+                               .c_ld = TILE_COLUMNS,
+                               .depth_step = p->depth_step};
+        add_tile(&to_sums, a, b, range, ahead, (scalar *)sums);
+    } else {
+        sum_tile(p, a, b, range, ahead, 1, sums);
+    }
+    for (int i = 0; i < rows; i++, c += p->c_ld)
+        for (int j = 0; j < cols; j += LANES) {
+            const mask valid = first_lanes(cols - j);
+            const real before = p->beta == 0 ? REAL(0) : p->beta * load(c + j, valid);
+            store(c + j, p->alpha * sums[i][j / LANES] + before, valid);
+        }
 }
 
-/* Most of a whole tile's work would be wasted on a product with a few columns. */
-OUTLINED void multiply_narrow_tile(const tile_target *to, const scalar *a, int by_depth,
-                                   const packed_columns *b, depths range)
+FUNCTION void multiply_panel(const panel *p, packed_rows *strip, packed_columns *slice, depths all)
 {
-    multiply_tile(to, a, by_depth, b, range, 1);
+    int fetched = 0;
+    for (int i = 0; i < p->rows; i += TILE_ROWS)
+        for (int j = 0; j < p->cols; j += TILE_COLUMNS) {
+            const int top = p->top + i, left = p->left + j;
+            const depths range = depths_of(all, p->form, top, TILE_ROWS, left, TILE_COLUMNS);
+            /* The first slice applies beta, even if it has nothing to add. */
+            if (!is_wanted(p->form, top, left, TILE_COLUMNS) ||
+                (range.begin >= range.end && !p->first))
+                continue;
+            const int rows = lesser(p->rows - i, TILE_ROWS),
+                      cols = lesser(p->cols - j, TILE_COLUMNS);
+            const scalar *ahead = p->next_strip + lesser(fetched++, STRIP_ROWS - 1) * p->row_step;
+            const scalar *a = strip[i / TILE_ROWS];
+            const packed_columns *b = &slice[j / TILE_COLUMNS];
+            if (rows == TILE_ROWS && cols == TILE_COLUMNS)
+                add_tile(p, a, b, range, ahead, p->c + i * p->c_ld + j);
+            else
+                add_part_of_tile(p, a, b, range, ahead, p->c + i * p->c_ld + j, rows, cols);
+        }
 }
 
-/* A block is `height` by `width`. Only the first slice applies beta. */
+/* A block is `height` by `width`. */
 KERNEL(product_packed, (i32 m, i32 n, i32 k, i32 height, i32 width, i32 form, scalar alpha,
                         const scalar *a, i64 a_at, i64 a_ld, const scalar *b, i64 b_at, i64 b_ld,
                         scalar beta, scalar *c, i64 c_at, i64 c_ld))
 {
     /* Threads take blocks in turn, so those that a triangle makes the longest come first. */
-    const i64 block =
-        form & (A_LOWER | B_UPPER | C_UPPER) ? work_items() - 1 - work_item() : work_item();
+    const int last_is_longest = form & (A_LOWER | B_UPPER | C_UPPER);
+    const i64 block = last_is_longest ? work_items() - 1 - work_item() : work_item();
     const int down = (m + height - 1) / height;
-    const int first_row = block % down * height, end_row = lesser(first_row + height, m);
+    const int top = block % down * height, bottom = lesser(top + height, m);
     const int left = block / down * width, cols = lesser(width, n - left);
-    if (!is_wanted(form, first_row, left, cols))
+    if (!is_wanted(form, top, left, cols))
         return;
-    depths all = depths_of((depths){0, k}, form, first_row, height, left, cols);
+    depths all = depths_of((depths){0, k}, form, top, height, left, cols);
     all.begin = lesser(all.begin, all.end - 1);
 
     packed_columns slice[BLOCK_COLUMNS / TILE_COLUMNS];
     _Alignas(real) packed_rows strip[STRIP_ROWS / TILE_ROWS];
-    for (int front = all.begin; front < all.end; front += SLICE_DEPTH) {
-        const depths part = {front, lesser(front + SLICE_DEPTH, all.end)};
-        const int depth = part.end - front;
+    panel p = {.form = form, .left = left, .cols = cols, .alpha = alpha, .c_ld = c_ld};
+    p.row_step = form & A_BY_DEPTH ? a_ld : 1;
+    p.depth_step = form & A_BY_DEPTH ? 1 : a_ld;
+    for (p.front = all.begin; p.front < all.end; p.front += SLICE_DEPTH) {
+        const int depth = lesser(SLICE_DEPTH, all.end - p.front);
+        p.first = p.front == all.begin;
+        p.beta = p.first ? beta : 1;
         if (form & B_BY_DEPTH)
-            pack_slice_by_depth(slice, b + b_at + left * b_ld + front, b_ld, depth, cols);
+            pack_slice_by_depth(slice, b + b_at + left * b_ld + p.front, b_ld, depth, cols);
         else
-            pack_slice(slice, b + b_at + front * b_ld + left, b_ld, depth, cols);
+            pack_slice(slice, b + b_at + p.front * b_ld + left, b_ld, depth, cols);
 
-        for (int top = first_row; top < end_row && is_wanted(form, top, left, cols);
-             top += STRIP_ROWS) {
-            const int rows = lesser(STRIP_ROWS, end_row - top);
-            const depths of_strip = depths_of(part, form, top, rows, left, cols);
-            if (of_strip.begin < of_strip.end && form & A_BY_DEPTH)
-                pack_strip_by_depth(strip, a + a_at + top * a_ld + front, a_ld, depth, rows);
-            else if (of_strip.begin < of_strip.end)
-                pack_strip(strip, a + a_at + front * a_ld + top, a_ld, depth, rows);
-
-            const i64 row_step = form & A_BY_DEPTH ? a_ld : 1,
-                      depth_step = form & A_BY_DEPTH ? 1 : a_ld;
-            int fetched = 0;
-            for (int i = 0; i < rows; i += TILE_ROWS)
-                for (int j = 0; j < cols; j += TILE_COLUMNS) {
-                    const depths range =
-                        depths_of(of_strip, form, top + i, TILE_ROWS, left + j, TILE_COLUMNS);
-                    if (!is_wanted(form, top + i, left + j, TILE_COLUMNS) ||
-                        (range.begin >= range.end && front > all.begin))
-                        continue;
-                    const tile_target to = {
-                        c + c_at + (top + i) * c_ld + left + j,
-                        c_ld,
-                        rows - i,
-                        cols - j,
-                        alpha,
-                        front == all.begin ? beta : 1,
-                        a + a_at +
-                            (top + STRIP_ROWS + lesser(fetched++, STRIP_ROWS - 1)) * row_step +
-                            front * depth_step,
-                        depth_step};
-                    (cols - j > LANES ? multiply_whole_tile : multiply_narrow_tile)(
-                        &to, strip[i / TILE_ROWS], form & A_BY_DEPTH, &slice[j / TILE_COLUMNS],
-                        (depths){range.begin - front, range.end - front});
-                }
+        for (p.top = top; p.top < bottom && is_wanted(form, p.top, left, cols);
+             p.top += STRIP_ROWS) {
+            const scalar *from = a + a_at + p.top * p.row_step + p.front * p.depth_step;
+            p.rows = lesser(STRIP_ROWS, bottom - p.top);
+            p.c = c + c_at + p.top * c_ld + left;
+            p.next_strip = from + STRIP_ROWS * p.row_step;
+            const depths range =
+                depths_of((depths){p.front, p.front + depth}, form, p.top, p.rows, left, cols);
+            if (range.begin < range.end)
+                (form & A_BY_DEPTH ? pack_strip_by_depth : pack_strip)(strip, from, a_ld, depth,
+                                                                       p.rows);
+            multiply_panel(&p, strip, slice, range);
         }
     }
 }
