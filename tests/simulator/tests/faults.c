@@ -58,10 +58,14 @@ static const char *run_kernel(void)
 {
     sb_case *spec = case_new(SB_F64, 256);
     case_output(spec, "data", SB_F64, 1);
-    void *job = start_job(spec);
     sb_error err;
+    void *job = NULL;
+    assert_ok(backend->create(device, spec, &job, &err), err);
+    /* Set-up may already run the kernel, to tune it. */
+    sb_status status = backend->prepare(job, &err);
     double seconds = 0;
-    const sb_status status = backend->run(job, &seconds, &err);
+    if (status == SB_OK)
+        status = backend->run(job, &seconds, &err);
     backend->release(job);
     sim.fault = SIM_OK; /* No program under the simulator can do this. */
     return status == SB_OK ? "" : text_of("%s", err.message);
