@@ -169,6 +169,16 @@ static sb_status add_geometry(sb_fem_system *system, const sb_request *request,
     return place_nodes(system, *mesh, err);
 }
 
+static void tell_of_mesh(const sb_fem_problem *problem)
+{
+    if (problem->notes->len > 0)
+        sb_fem_notice("%s: %s", problem->name, problem->notes->str);
+    if (problem->mesh && problem->mesh->unmerged > 0)
+        sb_fem_notice("%s: warning: parts touch without sharing nodes (%zu lie on others), so they "
+                      "are solved apart: -P merge=1 joins them",
+                      problem->name, problem->mesh->unmerged);
+}
+
 sb_status sb_fem_build(const sb_problem *problem, const sb_request *request, sb_workload *workload,
                        sb_error *err)
 {
@@ -176,6 +186,7 @@ sb_status sb_fem_build(const sb_problem *problem, const sb_request *request, sb_
     workload->free_state = free_system;
     system->problem = problem->state;
     const bool solving = request->solving || system->problem->solve;
+    tell_of_mesh(system->problem);
 
     g_autoptr(sb_mesh) mesh = NULL;
     g_autofree uint8_t *exposed = NULL;
