@@ -1,2 +1,2 @@
 slow_tests += ['packaging/cluster', 'packaging/install', 'packaging/manual']
-sweep_tests += 'packaging/backends'
+sweep_tests += ['packaging/archives', 'packaging/backends']
