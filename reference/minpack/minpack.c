@@ -13,7 +13,7 @@
 /* The first radius, as a multiple of the start's norm: what MINPACK's authors recommend. */
 #define STEP_BOUND 100.0
 
-/* As in MINPACK's own simple drivers, lmder scales the unknowns and hybrj takes scales of 1. */
+/* How the unknowns are scaled. -P diag=ones gives scales of 1, as the simple driver hybrj1 does. */
 enum { SCALE_AUTOMATICALLY = 1, SCALE_AS_GIVEN = 2 };
 enum { STALLED_TOLERANCES = 30 };
 enum { RESIDUAL, JACOBIAN, FUNCTIONS };
@@ -23,6 +23,7 @@ typedef struct solver {
     sb_kit_system *system;
     sb_kit_function *functions[FUNCTIONS];
     bool marquardt, fits;
+    int scaling;
     int m; /* Residuals. */
     double *x, *f, *scales, *qtf, *work[4], *jacobian, *triangle;
     int *pivots;
@@ -140,9 +141,9 @@ static sb_nonlinear_status search(sb_kit_system *system)
                     &residuals, &jacobians, s->pivots, s->qtf, s->work[0], s->work[1], s->work[2],
                     s->work[3]);
     else
-        (void)hybrj(evaluate, s, n, s->x, s->f, s->jacobian, n, 0, INT_MAX, s->scales,
-                    SCALE_AS_GIVEN, STEP_BOUND, 0, &residuals, &jacobians, s->triangle,
-                    n * (n + 1) / 2, s->qtf, s->work[0], s->work[1], s->work[2], s->work[3]);
+        (void)hybrj(evaluate, s, n, s->x, s->f, s->jacobian, n, 0, INT_MAX, s->scales, s->scaling,
+                    STEP_BOUND, 0, &residuals, &jacobians, s->triangle, n * (n + 1) / 2, s->qtf,
+                    s->work[0], s->work[1], s->work[2], s->work[3]);
     system->iterations = s->evaluations - 1;
     /* lmder may itself stop where rounding hides the fall in the sum of squares. */
     if (s->fits && s->status < 0 && s->evaluations <= system->batch->max_iterations &&
@@ -160,6 +161,10 @@ static sb_status create(void *device, const sb_case *spec, void **job, sb_error 
 {
     const uint32_t n = (uint32_t)sb_case_input(spec, "start")->rows;
     const uint32_t m = sb_case_graph(spec, "residual")->output_count;
+    const char *diag = sb_case_option(spec, "diag");
+    const bool unscaled = diag != NULL && strcmp(diag, "ones") == 0;
+    if (diag != NULL && !unscaled && strcmp(diag, "auto") != 0)
+        return sb_fail(err, SB_ERR_INPUT, "-P diag=%s: expected auto or ones", diag);
     sb_status status = sb_kit_nonlinear_new(device, spec, solver_bytes(m, n), job, err);
     if (status != SB_OK)
         return status;
@@ -169,6 +174,7 @@ static sb_status create(void *device, const sb_case *spec, void **job, sb_error 
         sb_kit_block(*job, sb_case_graph(spec, "jacobian"), m, n, 1, m, n)};
     solver first = {.marquardt = strcmp(spec->method, "lmder") == 0,
                     .fits = sb_case_setting(spec, "least_squares", 0) != 0,
+                    .scaling = unscaled ? SCALE_AS_GIVEN : SCALE_AUTOMATICALLY,
                     .m = (int)m};
     status = sb_kit_compile(*job, graphs, FUNCTIONS, first.functions, err);
 
@@ -190,7 +196,7 @@ static sb_status open_host(const sb_host *host, const char *selector, void **dev
 }
 
 static const sb_method methods[] = {
-    {"nonlinear", "hybrj", SB_F64, SB_METHOD_DEFAULT, "threads", "Powell's hybrid method"},
+    {"nonlinear", "hybrj", SB_F64, SB_METHOD_DEFAULT, "threads,diag", "Powell's hybrid method"},
     {"nonlinear", "lmder", SB_F64, 0, "threads,+" SB_NONLINEAR_LEAST_SQUARES,
      "More's Levenberg-Marquardt"},
 };

@@ -235,7 +235,7 @@ static void minpack_gets_its_known_results(void **state)
     need_backend("minpack");
     const char *results = folder_text(
         run_folder(0, "watson-sciml brown-almost-linear freudenstein-roth circle-and-line "
-                      "--backend minpack --method hybrj,lmder --size 1 " QUICKLY),
+                      "--backend minpack --method hybrj,lmder --size 1 -P diag=ones " QUICKLY),
         "results.csv");
     assert_int_equal(csv_rows(results), 8);
     for (size_t row = 0; row < 8; row++) {

@@ -181,7 +181,7 @@ static void the_figures_cases_exist(void **state)
     need_backend("minpack");
     need_backend("gsl");
     const char *listing =
-        text_of("%s all threads lanes ", shell("solvebench list problems methods")->out);
+        text_of("%s all threads lanes diag ", shell("solvebench list problems methods")->out);
     g_auto(GStrv) paths = g_strsplit(shell("ls %s/*/*.csv", source_path("plots"))->out, "\n", -1);
     for (size_t i = 0; paths[i][0] != '\0'; i++) {
         static const char *const columns[] = {"what", "method", "options", NULL};
