@@ -1,4 +1,4 @@
-slow_tests += 'plugins/python'
+slow_tests += ['plugins/features', 'plugins/python']
 
 # These link with a backend and give it a driver of their own, so each is built once a backend.
 fixture = declare_dependency(
