@@ -24,16 +24,21 @@ def load(path: Path) -> types.ModuleType:
     return module
 
 
-def explain(failure: BaseException) -> str:
-    """The exception, and then the end of its traceback outside this folder."""
+def missing_module(failure: BaseException) -> str | None:
+    """Names the interpreter, since the usual cause is that it is the wrong one."""
     if isinstance(failure, ModuleNotFoundError) and failure.name:
         return f"{sys.executable} has no module {failure.name}"
+    return None
+
+
+def explain(failure: BaseException) -> str:
+    """The exception, and then the end of its traceback outside this folder."""
     here = str(Path(__file__).parent)
     frames = traceback.extract_tb(failure.__traceback__)
     stack = "".join(traceback.format_list([f for f in frames if not f.filename.startswith(here)]))
     if len(stack) > 1300:
         stack = "  ...\n" + stack[-1300:].partition("\n")[2]
-    heading = f"{type(failure).__name__}: {failure}"[:600]
+    heading = f"{type(failure).__name__}: {missing_module(failure) or failure}"[:600]
     return f"{heading}\nTraceback (most recent call last):\n{stack}".rstrip() if stack else heading
 
 
@@ -44,7 +49,8 @@ def main(library: str, path: str) -> int:
 
         adapter = Adapter(load(Path(path)), explain)
     except BaseException as failure:
-        return int(serve(None, explain(failure).encode(errors="replace")))
+        reason = missing_module(failure) or explain(failure)
+        return int(serve(None, reason.encode(errors="replace")))
     return int(serve(ctypes.byref(adapter.table), None))
 
 

@@ -50,10 +50,14 @@ static void an_exception_is_the_error_of_its_case_alone(G_GNUC_UNUSED void **sta
                                     "        raise SystemExit('enough')\n"
                                     "    if job.case.size == 4:\n"
                                     "        raise sb.Unsupported('not four')\n"
+                                    "    if job.case.size == 5:\n"
+                                    "        import absent_module\n"
+                                    "    if job.case.size == 6:\n"
+                                    "        job.run = lambda: job.case.outputs['x']\n"
                                     "    assert not job.case.outputs['x'].flags.owndata\n"
                                     "Newton.upload = spoil\n");
     const char *folder = scratch_path("run");
-    assert_exit(python_shell("solvebench run helical-valley --size 2,3,4,1 --samples 1 "
+    assert_exit(python_shell("solvebench run helical-valley --size 2,3,4,5,6,1 --samples 1 "
                              "--backend %s --out %s",
                              path, folder),
                 1);
@@ -62,9 +66,12 @@ static void an_exception_is_the_error_of_its_case_alone(G_GNUC_UNUSED void **sta
                                               {"2", "error", ", in spoil"},
                                               {"3", "error", "SystemExit: enough"},
                                               {"4", "unsupported", "not four"},
+                                              {"5", "error", "has no module absent_module"},
+                                              {"5", "error", ", in spoil"},
+                                              {"6", "error", "run may return only seconds"},
                                               {"1", "pass", ""}};
-    assert_int_equal(csv_rows(results), 4);
-    for (size_t row = 0; row < 4; row++) {
+    assert_int_equal(csv_rows(results), 6);
+    for (size_t row = 0; row < 6; row++) {
         for (size_t i = 0; i < SB_COUNT(expected); i++) {
             if (strcmp(csv_cell(results, row, "size"), expected[i][0]) != 0)
                 continue;

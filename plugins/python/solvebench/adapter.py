@@ -6,6 +6,7 @@ import ctypes
 import itertools
 import sys
 from collections.abc import Callable
+from numbers import Real
 from types import ModuleType
 from typing import Any
 
@@ -150,8 +151,11 @@ class Adapter:
 
     def run(self, number: int, device_time_s: Any) -> None:
         seconds = self.jobs[number].run()
-        if seconds is not None:
-            device_time_s[0] = seconds
+        if seconds is None:
+            return
+        if not isinstance(seconds, Real):
+            raise TypeError("run may return only seconds; its answers belong in case.outputs")
+        device_time_s[0] = float(seconds)
 
     def step(self, name: str) -> Callable[[int], None]:
         return lambda number: getattr(self.jobs[number], name)()
