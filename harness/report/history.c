@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+enum { RUNS_THAT_SHOW_NOISE = 8 };
+
 static int by_start(const void *a, const void *b)
 {
     const sb_run *first = *(sb_run *const *)a;
@@ -87,13 +89,15 @@ static double median_of(const GArray *values)
 static double own_noise(const track *line)
 {
     g_autoptr(GArray) logs = logs_of(line);
+    const double between = sb_changes_noise((const double *)(const void *)logs->data, logs->len);
+    if (logs->len >= RUNS_THAT_SHOW_NOISE)
+        return between;
     g_autoptr(GArray) within = g_array_new(FALSE, FALSE, sizeof(double));
     for (guint i = 0; i < line->rows->len; i++) {
         double deviation = log(result_at(line, i)->time_hi_s / result_at(line, i)->time_lo_s) / 4;
         if (isfinite(deviation))
             g_array_append_val(within, deviation);
     }
-    double between = sb_changes_noise((const double *)(const void *)logs->data, logs->len);
     return fmax(0, fmax(between, median_of(within)));
 }
 

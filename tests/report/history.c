@@ -51,6 +51,7 @@ static void a_folder_of_runs_lists_each_change_in_order_of_date(void **state)
         const char *run =
             make_up(text_of("%s/run%d", runs, 9 - day), "m",
                     ROWS(ROW("f/slower/x/openmp/f64/1/", day < 5 ? 1 : 2),
+                         ROW("f/slightly/x/openmp/f64/1/", day < 5 ? 1 : 1.13),
                          ROW("f/steady/x/openmp/f64/1/", day == 3 ? 3 : 1 + 0.01 * (day % 2)),
                          ROW("f/broken/x/openmp/f64/1/", 1, .status = day < 8 ? "pass" : "wrong"),
                          ROW("f/slower/x/cuda/f64/1/", day < 5 ? 1 : 9, .device = "simulated")));
@@ -59,10 +60,12 @@ static void a_folder_of_runs_lists_each_change_in_order_of_date(void **state)
     const char *summary = folder_text(undrawn_report(runs), "summary.md");
     assert_contains(summary, "| m | f/slower/x/openmp/f64/1/ | 2030-01-05<br>");
     assert_contains(summary, "run4 |  | 1 s | 2 s | +100% |");
+    /* The runs agree far better than each one's own interval suggests. */
+    assert_contains(summary, "run4 |  | 1 s | 1.13 s | +13% |");
     assert_contains(summary, "run1 |  | pass | wrong | no longer right |");
     assert_null(strstr(summary, "steady"));
     assert_null(strstr(summary, "f/slower/x/cuda"));
-    assert_contains(summary, "**Some cases failed.** 3 pass, 1 wrong.");
+    assert_contains(summary, "**Some cases failed.** 4 pass, 1 wrong.");
 }
 
 static void a_folder_of_shards_has_no_history(void **state)
