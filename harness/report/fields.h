@@ -1,6 +1,13 @@
-/* What figures and reports can say about a case, by name. docs/reports.md lists the main fields.
- * The others are:
+/* What figures and reports can say about a case, by name. The fields are the columns of
+ * results.csv; metric.NAME, option.KEY and fact.KEY; baseline.FIELD; and these:
  *
+ *   where                 the backend, with its tuning and machine
+ *   hardware, threads     its GPU or its threads; their number
+ *   workload, work        the options that decide the work; those with the problem and size
+ *   gpu, peer, trusted, ranked, loose, simulated     0 or 1
+ *   item_s, error_share   time over size; error over limit
+ *   speedup, total_speedup, core_speedup     over the baseline; with transfers; times its threads
+ *   ratio, saving         time over the baseline's; 1 less that
  *   item_lo_s, item_hi_s, speedup_lo, speedup_hi, ratio_lo, ratio_hi   the ends of intervals
  *   if_bound, if_loose    "(bound)" and "(looser accuracy)", or nothing
  *   tuning                the options threads, lanes and stepper

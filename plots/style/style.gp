@@ -23,7 +23,7 @@ faint = '#666666'
 rule = '#e2e2e2'
 
 # One colour for each backend, from the colour-blind-safe sets of Okabe and Ito and of Paul Tol.
-array Spare[5] = [0x000000, 0x661100, 0x6699cc, 0x888888, 0xee3377]
+array Spare[5] = [0x000000, 0x997700, 0x6699cc, 0x888888, 0xee3377]
 colour(b) = b eq 'openmp' ? 0x0072b2 : b eq 'cuda' ? 0x009e73 : b eq 'hip' ? 0xd55e00 : \
     b eq 'opencl' ? 0xe69f00 : b eq 'minpack' ? 0xcc79a7 : b eq 'gsl' || b eq 'hypre' ? 0x882255 : \
     b eq 'serial' ? 0x555555 : b eq 'opencv' || b eq 'jax' ? 0xaa4499 : \

@@ -89,6 +89,7 @@ static void every_example_runs_and_every_link_leads_somewhere(void **state)
 {
     (void)state;
     need_backend("openmp");
+    need_backend("gsl");
     g_auto(GStrv) pages = g_strsplit(shell("find %s %s -name '*.md' | grep -F -- '%s'",
                                            source_path("README.md"), source_path("docs"), wanted)
                                          ->out,

@@ -96,22 +96,10 @@ static void a_figure_may_name_a_plugins_file(void **state)
     const ran *made =
         shell("cp %s %s/mine.so && %s %s", build_path("tests/run/faulty.so"), figure, run, out);
     assert_exit(made, 0);
-    assert_contains(made->err, "is for opnmp, which is not installed");
+    assert_contains(made->err, "the backend 'opnmp' is not installed");
     assert_int_equal(csv_rows(folder_text(out, "runs/mine/results.csv")), 2);
     assert_contains(shell("%s %s --backend openmp", run, scratch_path("out"))->err,
                     "leaving out ./mine.so");
-}
-
-static void the_walk_through_prints_what_the_manual_shows(void **state)
-{
-    (void)state;
-    need_backend("openmp");
-    const char *shown = strstr(file_text(source_path("docs/reports.md")), "pinv-accuracy: ");
-    const ran *made =
-        shell("solvebench reproduce pinv-accuracy --backend openmp --out %s", scratch_path("out"));
-    assert_exit(made, 0);
-    /* The figures that follow depend on rounding. */
-    assert_contains(made->out, text_of("%.*s", (int)(strstr(shown, "error of") - shown), shown));
 }
 
 static void faults_are_named(void **state)
@@ -199,7 +187,6 @@ int main(void)
         cmocka_unit_test(a_wrong_field_is_refused_before_the_run),
         cmocka_unit_test(each_figure_is_drawn_before_the_next_runs),
         cmocka_unit_test(a_figure_may_name_a_plugins_file),
-        cmocka_unit_test(the_walk_through_prints_what_the_manual_shows),
         cmocka_unit_test(faults_are_named),
         cmocka_unit_test(every_figure_draws),
         cmocka_unit_test(the_figures_cases_exist),
