@@ -54,8 +54,8 @@ static char *worst_of(const GPtrArray *duels)
     if (worst == NULL)
         return g_strdup("");
     g_autofree char *ratio = least > 0 ? sb_format_number(least) : g_strdup("no right answer");
-    return g_strdup_printf("%s (%s, against %s)", ratio, worst->first.result->problem,
-                           worst->fastest.row.result->backend);
+    g_autofree char *work = sb_field_text(&worst->first, "sweep.work");
+    return g_strdup_printf("%s (%s, against %s)", ratio, work, worst->fastest.row.result->backend);
 }
 
 static char *raced_in(const GPtrArray *duels)

@@ -22,12 +22,12 @@ static void each_case_meets_its_fastest_equal(void **state)
         ROW("nonlinear/b/newton/eigen/f64/8/threads=1", 1, .status = "unsolved", .unsolved = 0.3),
         ROW("nonlinear/b/lmder/minpack/f64/8/threads=1", 0.1, .status = "wrong"),
         ROW("nonlinear/b/hybrj/minpack/f64/8/threads=1", 8),
-        ROW("pinv/a/paper/openmp/f64/8/threads=1", 1),
-        ROW("pinv/a/robust/openmp/f64/8/threads=1", 2),
-        ROW("pinv/a/invert/opencv/f64/8/threads=1", 6)));
+        ROW("pinv/a/paper/openmp/f64/8/columns=4;threads=1", 1),
+        ROW("pinv/a/robust/openmp/f64/8/columns=4;threads=1", 2),
+        ROW("pinv/a/invert/opencv/f64/8/columns=4;threads=1", 6)));
     assert_contains(
         table, "| nonlinear | 2 | 4 | 2 (a, against eigen) | eigen, minpack | minpack: 28.3 |");
-    assert_contains(table, "| pseudoinverse | 1 | 3 |");
+    assert_contains(table, "| pseudoinverse | 1 | 3 | 3 (a columns=4, against opencv) |");
     assert_contains(table, "| SIMD alone | 1 | 5 |");
     assert_contains(table, "| a, size 8 | auto, 1 s | eigen newton, 2 s | 2 | 100 |");
     assert_contains(table, "have no time: minpack on b (wrong)");
