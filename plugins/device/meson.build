@@ -1,6 +1,6 @@
 kernel_files += files('kernels/peaks.h', 'kernels/settle.h', 'kernels/tape.h')
-foreach name : ['common', 'cpu', 'cuda', 'derived', 'lanes', 'lanes-avx512', 'lanes-generic',
-                'moves', 'one-lane', 'opencl']
+foreach name : ['common', 'cpu', 'cuda', 'derived', 'exp-avx512', 'lanes', 'lanes-avx512',
+                'lanes-generic', 'moves', 'one-lane', 'opencl']
   kernel_files += files('kernels/prelude' / name + '.h')
 endforeach
 embedded = custom_target('embedded', input: kernel_files, output: 'embedded.c',

@@ -27,7 +27,8 @@ const sb_platform sb_this_platform = {
     .kind = SB_KIND_CPU,
     .prelude = (const char *const[]){"prelude/cpu.h", "prelude/common.h", "prelude/one-lane.h",
                                      "prelude/lanes.h", "prelude/lanes-avx512.h",
-                                     "prelude/lanes-generic.h", "prelude/derived.h", NULL},
+                                     "prelude/lanes-generic.h", "prelude/exp-avx512.h",
+                                     "prelude/derived.h", NULL},
 };
 
 /* The compiler is asked, not the processor, since SOLVEBENCH_CC may rule out an instruction set. */

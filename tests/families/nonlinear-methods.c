@@ -176,6 +176,21 @@ static void newton_solves_any_linear_system_in_a_step(void **state)
     }
 }
 
+/* The equations are out of order, and each depends on the unknown before. */
+static void auto_sweeps_a_triangular_system(void **state)
+{
+    (void)state;
+    need_backend("openmp");
+    const char *path =
+        system_file("9, 9, 9", "x[1] - x[3]^2, 2 * x[2] - 6, x[3] - exp(x[2] - 3) * x[2]");
+    const char *out = shell("solvebench solve %s", path)->out;
+    assert_string_equal(csv_cell(out, 0, "status"), "ok");
+    assert_near(csv_number(out, 0, "x1"), 9, 1e-13);
+    assert_near(csv_number(out, 0, "iterations"), 1, 1);
+    out = shell("solvebench solve %s --method newton -P max_iterations=1", path)->out;
+    assert_near(csv_number(out, 0, "x3"), -51 * exp(6), 1e-9);
+}
+
 static void a_structurally_singular_system_is_solved_if_it_can_be(void **state)
 {
     (void)state;
@@ -278,6 +293,7 @@ int main(void)
         ON(inputs_that_have_misled_solvers, "openmp"),
         ON(inputs_that_have_misled_solvers, "minpack"),
         cmocka_unit_test(newton_solves_any_linear_system_in_a_step),
+        cmocka_unit_test(auto_sweeps_a_triangular_system),
         cmocka_unit_test(a_structurally_singular_system_is_solved_if_it_can_be),
         ON(auto_passes_on_only_the_unsolved, "openmp"),
         ON(auto_passes_on_only_the_unsolved, "opencl"),

@@ -13,9 +13,11 @@ static bool on_gpu(void)
     return sb_this_platform.kind == SB_KIND_GPU;
 }
 
+static bool strict = true;
+
 static void write_source(sb_job *job)
 {
-    job->strict = true;
+    job->strict = strict;
     g_string_append(job->source, file_text(source_path("tests/plugins/vocabulary.h")));
 }
 
@@ -165,7 +167,9 @@ static void check_vocabulary(sb_type precision, const char *lanes)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     const size_t n = SB_COUNT(specials);
     for (uint64_t i = 0; i < COUNT; i++) {
-        set_element(in, 0, i, i < n * n ? specials[i / n] : g_rand_double_range(random, -12, 20));
+        const double reach = strict || i % 2 ? 1 : 64;
+        set_element(in, 0, i,
+                    i < n * n ? specials[i / n] : reach * g_rand_double_range(random, -12, 20));
         set_element(in, 1, i, i < n * n ? specials[i % n] : g_rand_double_range(random, -6, 6));
         set_element(order, 0, i, (double)(i * 389 % COUNT));
     }
@@ -174,7 +178,8 @@ static void check_vocabulary(sb_type precision, const char *lanes)
     const bool directed = !isnan(element(out, PLAIN_ROWS, 0));
     for (uint64_t i = 0; i < COUNT; i++) {
         check_functions(out, i, element(in, 0, i), element(in, 1, i));
-        check_exact(out, i, element(in, 0, i), element(in, 1, i));
+        if (strict)
+            check_exact(out, i, element(in, 0, i), element(in, 1, i));
         if (directed)
             check_directed(out, i, element(in, 0, i), element(in, 1, i));
     }
@@ -186,6 +191,15 @@ static void every_word_is_right_at_the_default_width(G_GNUC_UNUSED void **state)
     need_device();
     check_vocabulary(SB_F64, NULL);
     check_vocabulary(SB_F32, NULL);
+}
+
+/* exp is then the prelude's own on AVX-512. The arguments reach past overflow and underflow. */
+static void functions_are_right_in_a_program_that_is_not_strict(G_GNUC_UNUSED void **state)
+{
+    need_device();
+    strict = false;
+    check_vocabulary(SB_F64, NULL);
+    strict = true;
 }
 
 static void every_word_is_right_at_other_widths(G_GNUC_UNUSED void **state)
@@ -223,6 +237,7 @@ int main(void)
     const struct CMUnitTest on_the_cpu[] = {
         cmocka_unit_test(every_word_is_right_at_the_default_width),
         cmocka_unit_test(every_word_is_right_at_other_widths),
+        cmocka_unit_test(functions_are_right_in_a_program_that_is_not_strict),
         cmocka_unit_test(every_word_is_right_under_clang),
     };
     return on_gpu() ? cmocka_run_group_tests(everywhere, open_device, close_device)

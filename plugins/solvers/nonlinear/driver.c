@@ -144,7 +144,7 @@ static void write_jacobian(sb_job *job, const sb_graph *jacobian)
 
 static void write_elimination(sb_job *job, const sb_graph *jacobian, uint32_t n)
 {
-    g_autoptr(sb_elimination) elimination = sb_elimination_new(jacobian, n);
+    g_autoptr(sb_elimination) elimination = sb_elimination_new(jacobian, n, job->method == AUTO);
     sb_job_define(job, "ELIMINATED", elimination != NULL);
     sb_job_define(job, "TRIANGULAR", elimination && elimination->triangular);
     sb_job_metric(job, "eliminated", elimination != NULL);

@@ -1,5 +1,7 @@
 #include "solvers/nonlinear/eliminate.h"
 
+#include "kit/codegen.h"
+
 #define ZERO SB_ZERO_NODE
 #define NONE UINT32_MAX
 
@@ -236,12 +238,75 @@ static void substitute(builder *b, const matrix *m, uint32_t *solution)
     }
 }
 
-static sb_elimination *finish(builder *b, const matrix *m, const sb_graph *jacobian)
+/* ---- Sweeping a triangular system ---- */
+
+/* Replaces each of the graph's outputs by a node that computes it from the unknowns `x`. */
+static void evaluate_at(builder *b, const sb_graph *graph, const uint32_t *x, uint32_t n,
+                        uint32_t *outputs)
+{
+    g_autofree bool *needed = sb_graph_needed(graph);
+    g_autofree uint32_t *copies = g_new0(uint32_t, graph->node_count);
+    for (uint32_t id = 0; id < graph->node_count; id++) {
+        sb_node node = graph->nodes[id];
+        const unsigned arity = sb_op_arity(node.op);
+        const bool moved = node.op == SB_OP_INPUT && node.a < n && x[node.a] != NONE;
+        copies[id] = moved ? x[node.a] : id;
+        if (!needed[id] || arity == 0)
+            continue;
+        node.a = copies[node.a];
+        node.b = arity > 1 ? copies[node.b] : 0;
+        node.c = arity > 2 ? copies[node.c] : 0;
+        copies[id] = intern(b, node);
+    }
+    for (uint32_t i = 0; i < graph->output_count; i++)
+        outputs[i] = copies[graph->outputs[i]];
+}
+
+/* The place in J of an entry that is the only one of its row whose unknown has not moved. */
+static size_t next_lone_entry(const uint32_t *j, const uint32_t *x, size_t n)
+{
+    size_t lone = 0;
+    for (size_t row = 0, open = 0; row < n && open != 1; row++) {
+        open = 0;
+        for (size_t k = 0; k < n; k++)
+            if (j[row * n + k] != ZERO && x[k] == NONE) {
+                lone = row * n + k;
+                open++;
+            }
+    }
+    return lone;
+}
+
+/* A step of Newton's method in one unknown after another (Ortega and Rheinboldt, 1970, section
+ * 7.4). An error is then not passed down the chain, which takes Newton's method n steps to undo. */
+static bool sweep(builder *b, const sb_graph *jacobian, uint32_t n, uint32_t *correction)
+{
+    const size_t most_nodes = b->nodes->len + jacobian->node_count + MOST_OPERATIONS;
+    g_autofree uint32_t *x = g_new(uint32_t, n);
+    memset(x, 0xff, n * sizeof *x);
+    for (uint32_t done = 0; done < n && b->nodes->len <= most_nodes; done++) {
+        const size_t at = next_lone_entry(jacobian->outputs + n, x, n);
+        const uint32_t k = (uint32_t)(at % n);
+        const uint32_t wanted[] = {jacobian->outputs[at / n], jacobian->outputs[n + at]};
+        sb_graph equation = *jacobian;
+        equation.outputs = wanted;
+        equation.output_count = SB_COUNT(wanted);
+        uint32_t found[SB_COUNT(wanted)] = {0};
+        evaluate_at(b, &equation, x, n, found);
+        correction[k] = times(b, found[0], arithmetic(b, SB_OP_DIV, number(b, 1), found[1]));
+        const uint32_t before = intern(b, (sb_node){SB_OP_INPUT, .a = k});
+        x[k] = less_product(b, before, number(b, 1), correction[k]);
+    }
+    return b->nodes->len <= most_nodes;
+}
+
+static sb_elimination *finish(builder *b, const matrix *m, const sb_graph *jacobian, bool may_sweep)
 {
     const uint32_t output_count = 2 * m->n + 1;
     uint32_t *outputs = g_new(uint32_t, output_count);
     memcpy(outputs, jacobian->outputs, m->n * sizeof *outputs);
-    substitute(b, m, outputs + m->n);
+    if (!may_sweep || !m->triangular || !sweep(b, jacobian, m->n, outputs + m->n))
+        substitute(b, m, outputs + m->n);
     outputs[output_count - 1] = m->growth;
 
     sb_elimination *elimination = g_new(sb_elimination, 1);
@@ -256,7 +321,7 @@ static sb_elimination *finish(builder *b, const matrix *m, const sb_graph *jacob
     return elimination;
 }
 
-sb_elimination *sb_elimination_new(const sb_graph *jacobian, uint32_t n)
+sb_elimination *sb_elimination_new(const sb_graph *jacobian, uint32_t n, bool may_sweep)
 {
     g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(sb_node));
     g_autoptr(GHashTable) known =
@@ -266,7 +331,8 @@ sb_elimination *sb_elimination_new(const sb_graph *jacobian, uint32_t n)
     g_autofree bool *eliminated = g_new0(bool, n);
     builder b = {g_array_append_vals(nodes, jacobian->nodes, jacobian->node_count), known};
     matrix m = {n, entries, eliminated, order, ZERO, true};
-    return place_rows(&m, jacobian) && eliminate_all(&b, &m) ? finish(&b, &m, jacobian) : NULL;
+    return place_rows(&m, jacobian) && eliminate_all(&b, &m) ? finish(&b, &m, jacobian, may_sweep)
+                                                             : NULL;
 }
 
 void sb_elimination_free(sb_elimination *elimination)

@@ -16,8 +16,9 @@ typedef struct sb_elimination {
 } sb_elimination;
 
 /* For the graph "jacobian" of n unknowns. NULL if the matrix is singular by its structure, or so
- * large and dense that loops serve better. */
-sb_elimination *sb_elimination_new(const sb_graph *jacobian, uint32_t n);
+ * large and dense that loops serve better. With `may_sweep`, a triangular system gets a better
+ * correction than Newton's, in which each equation sees the new values of the earlier unknowns. */
+sb_elimination *sb_elimination_new(const sb_graph *jacobian, uint32_t n, bool may_sweep);
 void sb_elimination_free(sb_elimination *elimination);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_elimination, sb_elimination_free)
 

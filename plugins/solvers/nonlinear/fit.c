@@ -83,12 +83,29 @@ static size_t write_function(sb_job *job, const char *name, const sb_graph *grap
     return tape->slot_count;
 }
 
+/* The unknown whose derivative is 1 in every row, or -1. */
+static int64_t find_offset(const sb_graph *jacobian, size_t m, size_t n)
+{
+    for (size_t k = 0; k < n; k++) {
+        const uint32_t *column = jacobian->outputs + m + k;
+        const sb_node *first = column[0] == SB_ZERO_NODE ? NULL : &jacobian->nodes[column[0]];
+        bool ones = first && first->op == SB_OP_CONST && first->value == 1;
+        for (size_t row = 1; ones && row < m; row++)
+            ones = column[row * n] == column[0];
+        if (ones)
+            return (int64_t)k;
+    }
+    return -1;
+}
+
 size_t sb_fit_write(sb_job *job, uint32_t unknowns, sb_fit_tables *tables)
 {
     const sb_graph *jacobian = sb_case_graph(job->spec, "jacobian");
     g_autoptr(sb_rows) rows = sb_rows_new(jacobian, unknowns);
     const size_t values = (size_t)jacobian->input_count + rows->shared.output_count;
-    sb_job_define(job, "ROWS", jacobian->output_count / (unknowns + 1));
+    const uint32_t m = jacobian->output_count / (unknowns + 1);
+    sb_job_define(job, "ROWS", m);
+    sb_job_define(job, "OFFSET", find_offset(jacobian, m, unknowns));
     sb_job_define(job, "VALUES", (int64_t)values);
     sb_job_metric(job, "forms", rows->forms->len);
 

@@ -17,7 +17,10 @@
 #define i_ne(a, b) mask_not(i_eq(a, b))
 
 /* clang-format off */
-SB_UNARY(exp) SB_UNARY(expm1) SB_UNARY(log) SB_UNARY(sin) SB_UNARY(cos) SB_UNARY(tan)
+#ifndef SB_OWN_EXP
+SB_UNARY(exp)
+#endif
+SB_UNARY(expm1) SB_UNARY(log) SB_UNARY(sin) SB_UNARY(cos) SB_UNARY(tan)
 SB_UNARY(atan) SB_UNARY(tanh) SB_BINARY(pow) SB_BINARY(atan2)
 
 FUNCTION mask is_finite(real x) { return le(r_abs(x), splat(LARGEST)); }

@@ -50,10 +50,9 @@ FUNCTION void clear_descent(descent *d, real *values)
     d->busy = d->fresh = d->wild = d->full_rank = mask_if(0);
 }
 
-/* For lanes whose first point is in `values`. */
-FUNCTION void begin_descent(descent *d, const real *values, mask lanes)
+/* For lanes that have their start, and their first point among the values. */
+FUNCTION void begin_descent(descent *d, mask lanes)
 {
-    copy_where(lanes, d->start, values);
     d->least_explained = where(lanes, splat(INFINITY), d->least_explained);
     d->iterations = i_where(lanes, i_splat(0), d->iterations);
     d->busy = d->busy | lanes;
@@ -113,7 +112,7 @@ FUNCTION void weigh_trial(int careful, descent *d, const real *values, const lin
 /* A solved fit takes its last, undamped step for nothing. */
 FUNCTION void test_descent(int careful, descent *d, scalar tolerance, i32 limit)
 {
-    real none[N], factor[TRIANGLE];
+    real none[N], move[N], factor[TRIANGLE];
     d->terms = REAL(0);
     EACH_UNKNOWN (k) {
         none[k] = REAL(-0.0);
@@ -126,12 +125,9 @@ FUNCTION void test_descent(int careful, descent *d, scalar tolerance, i32 limit)
     const real allowed =
         tolerance * tolerance * d->model.sums[AT(N, N)] + LIT(4) * EPSILON * EPSILON * d->terms;
     const mask solved = d->busy & full_rank & le(explained, allowed) & is_finite(allowed);
-    if (any_lane(solved)) {
-        real move[N];
-        back_substitute(factor, move);
-        EACH_UNKNOWN (k)
-            d->x[k] = where(solved, d->x[k] - move[k], d->x[k]);
-    }
+    back_substitute(factor, move);
+    EACH_UNKNOWN (k)
+        d->x[k] = where(solved, d->x[k] - move[k], d->x[k]);
     end_descent(d, solved, SOLVED);
 
     const mask nearer = lt(explained, LIT(0.5) * d->least_explained);

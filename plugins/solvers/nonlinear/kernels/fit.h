@@ -3,6 +3,7 @@
  * rotations and then tries other ways down.
  *
  * The driver defines TRIES, the most descents that the second makes. */
+#include "../prelude/moves.h"
 #include "batch.h"
 #include "descent.h"
 
@@ -14,17 +15,32 @@
 FUNCTION int lowest_lane(mask m)
 {
     int lane = 0;
-    while (lane < LANES - 1 && !lane_on(m, lane))
-        lane++;
+    UNROLL for (int other = LANES - 1; other >= 0; other--) lane = lane_on(m, other) ? other : lane;
     return lane;
 }
 
-FUNCTION void load_lane(BATCH_PARAMETERS, real *values, int lane, i64 item)
+/* A fit reads more arrays than the processor's own prefetcher follows. The items of one
+ * cache line share them out. */
+enum { LINE_ITEMS = 64 / sizeof(scalar), AHEAD = 2 * LINE_ITEMS };
+
+FUNCTION void load_lane(BATCH_PARAMETERS, descent *d, real *values, int lane, i64 item)
 {
     EACH_UNKNOWN (k)
-        LANE(values[k], lane) = start[k * count + item];
-    for (int k = N; k < INPUTS; k++)
-        LANE(values[k], lane) = parameters[(k - N) * count + item];
+        LANE(d->start[k], lane) = LANE(values[k], lane) = start[k * count + item];
+    NO_UNROLL for (int k = N; k < INPUTS; k++) LANE(values[k], lane) =
+        parameters[(k - N) * count + item];
+    for (int k = item % LINE_ITEMS; ON_CPU && k < INPUTS && item + AHEAD < count; k += LINE_ITEMS)
+        prefetch((k < N ? start + k * count : parameters + (k - N) * count) + item + AHEAD);
+}
+
+FUNCTION void store_lane(BATCH_PARAMETERS, const descent *d, int lane, i64 item)
+{
+    EACH_UNKNOWN (k)
+        x[k * count + item] = LANE(d->x[k], lane);
+    status[item] = LANE(d->status, lane);
+    iterations[item] = LANE(d->iterations, lane);
+    if (LANE(d->status, lane) != SOLVED)
+        queues[atomic_add_u32(queued, 1)] = item;
 }
 
 /* A work item takes `span` vectors of items, and a lane that is done gets the next at once. No
@@ -36,29 +52,24 @@ KERNEL(solve_by_fit, (BATCH_PARAMETERS, TABLE_PARAMETERS))
     real values[VALUES + 1];
     descent d;
     clear_descent(&d, values);
-    while (next < end || any_lane(d.busy)) {
+    for (mask held = mask_if(0);;) {
         mask fresh = mask_if(0);
-        for (mask idle = mask_not(d.busy); any_lane(idle) && next < end;) {
+        for (mask idle = mask_not(d.busy); any_lane(idle);) {
             const int lane = lowest_lane(idle);
-            items[lane] = next++;
-            load_lane(BATCH_ARGUMENTS, values, lane, items[lane]);
-            fresh = fresh | only_lane(lane);
-            idle = idle & mask_not(fresh);
+            idle = idle & mask_not(only_lane(lane));
+            if (lane_on(held, lane))
+                store_lane(BATCH_ARGUMENTS, &d, lane, items[lane]);
+            if (next < end) {
+                items[lane] = next++;
+                load_lane(BATCH_ARGUMENTS, &d, values, lane, items[lane]);
+                fresh = fresh | only_lane(lane);
+            }
         }
-        begin_descent(&d, values, fresh);
-
-        const mask held = d.busy;
+        begin_descent(&d, fresh);
+        held = d.busy;
+        if (!any_lane(held))
+            return;
         descend(tape, TABLE_ARGUMENTS, 0, 0, &d, values, tolerance, limit);
-        for (mask ended = held & mask_not(d.busy); any_lane(ended);) {
-            const int lane = lowest_lane(ended);
-            EACH_UNKNOWN (k)
-                x[k * count + items[lane]] = LANE(d.x[k], lane);
-            status[items[lane]] = LANE(d.status, lane);
-            iterations[items[lane]] = LANE(d.iterations, lane);
-            if (LANE(d.status, lane) != SOLVED)
-                queues[atomic_add_u32(queued, 1)] = items[lane];
-            ended = ended & mask_not(only_lane(lane));
-        }
     }
 }
 
@@ -87,10 +98,9 @@ FUNCTION void begin_try(BATCH_PARAMETERS, descent *d, real *values, integer item
         const real centre = nonzero_start(first, best);
         const real moved = centre * (LIT(1) + restart_offset(splat((scalar)attempt), k));
         values[k] = attempt == 0 ? best : attempt == 1 ? first : moved;
+        d->start[k] = attempt == 0 ? first : values[k];
     }
-    begin_descent(d, values, lanes);
-    for (int k = 0; k < N && attempt == 0; k++)
-        d->start[k] = gather(start + k * count, items, lanes);
+    begin_descent(d, lanes);
 }
 
 /* The least sum of squares wins, solved or not. Each try gets half the iterations of the last. */

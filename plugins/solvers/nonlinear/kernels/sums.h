@@ -6,7 +6,8 @@
  * factor, with no square roots (Gentleman, 1973).
  *
  * A factor is U' D U, with D on the diagonal and the unit triangle U above it. The driver defines
- * ROWS and VALUES; `share`, which fills the values after the inputs; and `linearise_row`. */
+ * ROWS, VALUES and OFFSET; `share`, which fills the values after the inputs; and `linearise_row`.
+ */
 #include "search.h"
 
 enum { WIDTH = N + 1, TRIANGLE = WIDTH * (WIDTH + 1) / 2 };
@@ -52,11 +53,17 @@ OUTLINED void rotate_in(real *factor, real *row, int first, real weight)
     }
 }
 
+/* A model's offset has a column of ones, which needs neither loads nor products. */
+FUNCTION real row_entry(const real *row, int k)
+{
+    return k == OFFSET ? REAL(1) : row[k];
+}
+
 FUNCTION void add_products(real *sums, const real *row)
 {
     EACH_BETWEEN (i, 0, WIDTH)
         EACH_BETWEEN (j, i, WIDTH)
-            sums[AT(i, j)] += row[i] * row[j];
+            sums[AT(i, j)] += row_entry(row, i) * row_entry(row, j);
 }
 
 FUNCTION void sum_quickly(TAPE tape, TABLE_PARAMETERS, const real *values, linear_model *model)
