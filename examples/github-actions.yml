@@ -1,5 +1,5 @@
 # An example workflow for GPU CI: copy it to .github/workflows/. Each vendor's runner checks its
-# backend, runs the quick suite, and compares it with that runner's last good run of main.
+# backend, and times the quick suite on it and on the previous commit's in the same rounds.
 name: gpu
 
 on:
@@ -25,42 +25,29 @@ jobs:
       BACKEND: ${{ matrix.backend }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
 
       - name: Build
         run: scripts/setup && ninja -C build product
 
+      - name: Build the commit that this one replaces
+        env:
+          # A pull request is checked out merged, so its first parent is the base.
+          OLD: ${{ github.event_name == 'push' && !github.event.created && github.event.before || 'HEAD^' }}
+        run: |
+          mkdir old && git archive "$OLD" | tar -x -C old
+          old/scripts/setup && ninja -C old/build product
+
       - name: Check the backend
         run: build/solvebench check --backend "$BACKEND" --junit junit.xml
 
-      - name: Fetch the baseline
-        id: baseline
-        uses: actions/cache/restore@v4
-        with:
-          path: baseline
-          key: solvebench-${{ matrix.vendor }}-${{ github.sha }}
-          restore-keys: solvebench-${{ matrix.vendor }}-
+      - name: Time the old and the new backend together
+        run: build/solvebench run --backend "$BACKEND" --against old/build --out run
 
-      - name: Run the quick suite
-        env:
-          REPEAT: ${{ github.event_name == 'push' && 20 || 1 }}
-        run: |
-          set -- --backend "$BACKEND" --repeat "$REPEAT" --out run
-          if [ -d baseline ]; then set -- "$@" --baseline baseline; fi
-          build/solvebench run "$@"
-
-      - name: Compare with the baseline
-        if: steps.baseline.outputs.cache-matched-key != ''
-        run: build/solvebench compare baseline run --markdown >> "$GITHUB_STEP_SUMMARY"
-
-      - name: Make this run the baseline
-        if: github.event_name == 'push'
-        run: rm -rf baseline && cp -r run baseline
-
-      - uses: actions/cache/save@v4
-        if: github.event_name == 'push'
-        with:
-          path: baseline
-          key: solvebench-${{ matrix.vendor }}-${{ github.sha }}
+      - name: Fail if a case got wrong or slower
+        if: ${{ !cancelled() && hashFiles('run/results.csv') != '' }}
+        run: build/solvebench compare run --markdown >> "$GITHUB_STEP_SUMMARY"
 
       - uses: actions/upload-artifact@v4
         if: always()

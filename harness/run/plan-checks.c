@@ -39,6 +39,8 @@ static sb_status check_flags_applied(planner *self, sb_error *err)
     for (size_t i = 0; flags->methods != NULL && flags->methods[i] != NULL; i++)
         if (!holds((char **)self->methods->pdata, flags->methods[i]))
             return fail_method(self, flags->methods[i], err);
+    if (flags->what == NULL && self->spec->rows != NULL && self->spec->rows->len == 0)
+        return sb_fail(err, SB_ERR_INPUT, "the suite has no rows");
     if (self->plan->groups->len == 0)
         return sb_fail(err, SB_ERR_INPUT,
                        "no usable backend has a case to run; see 'solvebench list backends'");

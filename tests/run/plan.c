@@ -83,6 +83,7 @@ static void a_suite_loses_and_misreads_no_row(void **state)
         {"what,size\nboggs,1 024\n", "s.csv:2: the sizes '1' and '024' are ambiguous"},
         {"what,size,backend\nwood,1,\nboggs,1,fualty\n", "s.csv:3: the backend 'fualty'"},
         {"what,size,method\nwood,1,\nboggs,1,suond\n", "s.csv:3: the method 'suond'"},
+        {"what,size\n", "the suite has no rows"},
         {"what,size,options\nwood,1,\nboggs,1,scale=x\n", "s.csv:3: -P scale=x"},
         {"what,size,precision\nwood,1,\nboggs,1,f46\n", "s.csv:3: "},
     };
