@@ -179,7 +179,9 @@ static void print_row(const sb_display *display, const sb_contest *contest, cons
     bool bound = planned->claim != NULL && (planned->claim->flags & SB_METHOD_BOUND);
     g_autofree char *gain = speed_up(contest, entry);
     g_autofree char *change = change_from_old(entry);
+    const sb_result result = sb_entry_result(entry);
     const char *notes[] = {planned->options,
+                           sb_result_simulated(&result) ? "(simulated)" : "",
                            change,
                            is_loose(entry) ? "(looser accuracy)" : "",
                            gain,

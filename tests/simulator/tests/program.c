@@ -34,6 +34,7 @@ static void a_simulated_time_forms_no_speed_up(G_GNUC_UNUSED void **state)
                          g_str_has_prefix(csv_cell(results, row, "backend"), "cu"));
     }
     assert_true(matches(" openmp .*[0-9]x lapack", r->out));
+    assert_true(matches(" cuda .*\\(simulated\\)", r->out));
     assert_false(matches(" cuda .*[0-9]x |[0-9]x cusolver", r->out));
 
     assert_exit(shell("solvebench report %s", out), 0);

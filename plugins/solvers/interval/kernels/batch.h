@@ -7,6 +7,7 @@
  * of step, and OPERATIONS, which lists those that the interpreters need. */
 #include "../prelude/moves.h"
 #include "careful.h"
+#include "fast.h"
 #include "point.h"
 
 enum { AGAIN = 2 }; /* In `smooth`, between the two passes. */
@@ -94,25 +95,48 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
 #endif
 
 #if !COMPILED
+/* A slot's upper bound lies `apart` entries after its lower one. */
+#define READ_AT(at, apart) fast_of(load_all(at), load_all((at) + !POINT * (apart)))
+
+FUNCTION void write_at(GLOBAL scalar *at, i32 apart, value x)
+{
+    store_all(at, x.lo);
+    if (!POINT)
+        store_all(at + apart, UPPER(x));
+}
+
 #if NEAR_SLOTS > 0
-#define NEAR(slot, field) on_chip[(slot)*FAST_FIELDS + (field)][local_id()]
-#define FAR(slot, field) (*FIELD((slot)-NEAR_SLOTS, FAST_FIELDS, field))
-#define READ(slot, field) ((slot) < NEAR_SLOTS ? NEAR(slot, field) : FAR(slot, field))
-#define WRITE(slot, field, x)                                                                      \
-    ((slot) < NEAR_SLOTS ? (NEAR(slot, field) = (x)) : (FAR(slot, field) = (x)))
+#define NEAR(slot, field) near[((slot)*FAST_FIELDS + (field)) * TAPE_GROUP]
+#define FAR(slot) FIELD((slot)-NEAR_SLOTS, FAST_FIELDS, 0)
+
+/* Every work item takes the same side of these tests. */
+FUNCTION value read_slot(IN_SHARED const scalar *near, GLOBAL const scalar *own, i32 workers,
+                         u32 slot)
+{
+    if (slot < NEAR_SLOTS)
+        return fast_of(NEAR(slot, 0), NEAR(slot, !POINT));
+    return READ_AT(FAR(slot), workers);
+}
+
+FUNCTION void write_slot(IN_SHARED scalar *near, GLOBAL scalar *own, i32 workers, u32 slot, value x)
+{
+    if (slot >= NEAR_SLOTS) {
+        write_at(FAR(slot), workers, x);
+        return;
+    }
+    NEAR(slot, 0) = x.lo;
+    if (!POINT)
+        NEAR(slot, 1) = UPPER(x);
+}
+
+#define GET(slot) read_slot(on_chip + local_id(), own, workers, slot)
+#define PUT(x) write_slot(on_chip + local_id(), own, workers, step[0] >> 8, x)
 #define TAPE_KERNEL(name, parameters) GROUP_KERNEL(name, TAPE_GROUP, parameters)
 #else
-#define READ(slot, field) load_all(FIELD(slot, FAST_FIELDS, field))
-#define WRITE(slot, field, x) store_all(FIELD(slot, FAST_FIELDS, field), x)
+#define GET(slot) READ_AT(FIELD(slot, FAST_FIELDS, 0), LANES)
+#define PUT(x) write_at(FIELD(step[0] >> 8, FAST_FIELDS, 0), LANES, x)
 #define TAPE_KERNEL KERNEL
 #endif
-
-#define GET(slot) fast_of(READ(slot, 0), READ(slot, !POINT))
-#define PUT(expression)                                                                            \
-    const value x = expression;                                                                    \
-    WRITE(step[0] >> 8, 0, x.lo);                                                                  \
-    if (!POINT)                                                                                    \
-    WRITE(step[0] >> 8, 1, UPPER(x))
 
 /* Steps of one kind come in runs, each of which costs one indirect jump. */
 #define RUN(kind, statement)                                                                       \
@@ -123,8 +147,8 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
         } while ((step[0] & 255) == kind);                                                         \
         break;
 #define RUN_OPERATION(name, arity)                                                                 \
-    RUN(STEP_##name, PUT(fast_##name(GET(step[1]), GET(step[arity > 1 ? 2 : 1]),                   \
-                                     GET(step[arity > 2 ? 3 : 1]), step[3], &ok)))
+    RUN(STEP_##name, const value a = GET(step[1]); PUT(fast_##name(                                \
+        a, arity > 1 ? GET(step[2]) : a, arity > 2 ? GET(step[3]) : a, step[3], &ok)))
 #define RUN_SCALING(name)                                                                          \
     RUN(STEP_##name, PUT(fast_##name(GET(step[1]), splat(constants[step[3]]))))                    \
     RUN(STEP_add_##name, const value term = fast_##name(GET(step[1]), splat(constants[step[3]]));  \
@@ -133,7 +157,7 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
 TAPE_KERNEL(fast, (TAPE_PARAMETERS))
 {
 #if NEAR_SLOTS > 0
-    SHARED scalar on_chip[NEAR_SLOTS * FAST_FIELDS][TAPE_GROUP];
+    SHARED scalar on_chip[NEAR_SLOTS * FAST_FIELDS * TAPE_GROUP];
 #endif
     if (work_item() >= workers)
         return;
@@ -148,7 +172,7 @@ TAPE_KERNEL(fast, (TAPE_PARAMETERS))
                 RUN(STEP_input, PUT(INPUT(step[3])))
                 RUN(STEP_constant,
                     PUT(fast_of(splat(constants[step[3]]), splat(constants[step[3] + 1]))))
-                RUN(STEP_output, OUTPUT(step[0] >> 8, GET(step[1])))
+                RUN(STEP_output, const value x = GET(step[1]); OUTPUT(step[0] >> 8, x))
 #if !POINT
                 RUN(STEP_guard, fast_guard(GET(step[1]), &ok))
                 RUN_SCALING(scale)

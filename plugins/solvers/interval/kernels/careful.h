@@ -1,6 +1,7 @@
 /* The second pass: the set-based operations of IEEE 1788, on any intervals. The empty set is NaN,
  * and a comparison is [1, 1], [0, 0] or, if undecided, [0, 1]. */
 #include "fast.h"
+#include "rounding.h"
 
 #if !POINT
 /* `smooth` says that this value is twice continuously differentiable on the whole box. */

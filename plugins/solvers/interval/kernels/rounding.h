@@ -1,4 +1,6 @@
-/* Outward rounding, and the library's functions on intervals that need no special case.
+/* Outward rounding, and the library's functions on intervals that need no special case. Both passes
+ * stand on this file, so it alone knows whether a device rounds or steps. A `range` is an interval.
+ *
  * The driver defines POINT and, unless that is set, STEPPED, EXACT_DIVISION, HOST_LIBM and the
  * ULPS_ of each function. */
 #if !POINT
