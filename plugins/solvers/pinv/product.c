@@ -15,7 +15,7 @@ enum { CPU_TILE_ROWS = 6, LEAST_BLOCK_WORK = 1 << 19, BLOCKS_PER_THREAD = 2 };
 
 typedef struct tile {
     const char *kernel;
-    unsigned m, n, k, each_m, each_n; /* m / each_m * n / each_n is the team. */
+    unsigned m, n, k, item_m, item_n; /* m / item_m * n / item_n is the team. */
 } tile;
 
 static const tile large = {"product_large", 128, 64, 16, 8, 4};
@@ -28,8 +28,8 @@ static void write_kernel(sb_job *job, const tile *t)
     sb_job_define(job, "TILE_M", t->m);
     sb_job_define(job, "TILE_N", t->n);
     sb_job_define(job, "TILE_K", t->k);
-    sb_job_define(job, "EACH_M", t->each_m);
-    sb_job_define(job, "EACH_N", t->each_n);
+    sb_job_define(job, "ITEM_M", t->item_m);
+    sb_job_define(job, "ITEM_N", t->item_n);
     sb_job_instantiate(job, "pinv/product.h");
 }
 

@@ -125,6 +125,7 @@ FUNCTION void gather_tuples(GLOBAL const scalar *values, GLOBAL const void *tabl
 #define prefetch(p) __builtin_prefetch(p)
 #define prefetch_far(p) __builtin_prefetch(p, 0, 2) /* No nearer than the second cache. */
 #define zero_bytes(p, count) __builtin_memset(p, 0, count)
+#define copy_bytes __builtin_memcpy
 
 /* Two neighbours in memory, which one instruction loads or adds. */
 typedef scalar scalar_pair

@@ -164,6 +164,7 @@ FUNCTION mask write_inverse(columns *c, real scale, GLOBAL scalar *x, i64 count,
             sum *= scale;
             poison += sum * LIT(0);
             GLOBAL scalar *to = x + (WIDE ? i * COLUMNS + j : j * ROWS + i) * count;
+            /* The barrier that ends the launch also ends the streams. */
             if (LANES > 1 && count % LANES == 0)
                 stream(to, sum);
             else

@@ -1,5 +1,8 @@
-/* Kernels that visit each entry of a matrix once. Matrices are row-major, and arrive as a buffer,
- * the offset of the first entry and the distance between rows. The driver defines RUN and TILE. */
+/* The copies, scalings and sums between products, which visit each entry of a matrix once. Memory
+ * is all that they cost, so neighbouring lanes always take neighbouring entries.
+ *
+ * Matrices are row-major, and arrive as a buffer, the offset of the first entry and the distance
+ * between rows. The driver defines RUN and TILE. */
 #include "team.h"
 
 /* The host gives the CPU a work item for each run of RUN entries of a row, and a GPU one for each

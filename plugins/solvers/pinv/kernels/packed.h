@@ -80,7 +80,7 @@ OUTLINED void pack_strip(packed_rows *to, const scalar *a, i64 ld, int depth, in
     for (int d = 0; d < depth; d++, a += ld) {
         for (int t = 0; t < whole; t++) {
             prefetch(a + 8 * ld + t * TILE_ROWS);
-            __builtin_memcpy(to[t] + d * TILE_ROWS, a + t * TILE_ROWS, TILE_ROWS * sizeof *a);
+            copy_bytes(to[t] + d * TILE_ROWS, a + t * TILE_ROWS, TILE_ROWS * sizeof *a);
         }
         for (int i = whole * TILE_ROWS; rows % TILE_ROWS && i < (whole + 1) * TILE_ROWS; i++)
             to[whole][d * TILE_ROWS + i % TILE_ROWS] = i < rows ? a[i] : 0;

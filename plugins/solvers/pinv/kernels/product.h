@@ -1,17 +1,19 @@
-/* C = alpha A B + beta C on a GPU, a tile of TILE_M x TILE_N to a work-group. The driver defines
- * TEAM and UNROLL_DEPTH, and includes this once for each shape of tile, with the kernel's name in
- * PRODUCT.
- *
- * A work item sums EACH_M x EACH_N entries in registers. While it multiplies one slice of depth
- * TILE_K from shared memory, its part of the next is on its way from global memory.
+/* C = alpha A B + beta C on a GPU, for backends and shapes that no library serves. Arithmetic is
+ * far cheaper than memory there, so each entry that is loaded is used many times: a work-group
+ * takes a tile of TILE_M x TILE_N, and a work item sums ITEM_M x ITEM_N of it in registers. While
+ * it multiplies one slice of depth TILE_K from shared memory, its part of the next is on its way
+ * from global memory.
  *
  * Where the tiles are too few to fill the device, a group takes only a `span` of the inner
- * dimension, and each span has a result of its own, m rows below the one before. */
+ * dimension, and each span has a result of its own, m rows below the one before.
+ *
+ * The driver defines TEAM and UNROLL_DEPTH, and includes this once for each shape of tile, with the
+ * kernel's name in PRODUCT. */
 #include "depths.h"
 
 #ifndef ACROSS
-#define ACROSS (TILE_N / EACH_N)
-#define DOWN (TILE_M / EACH_M)
+#define ACROSS (TILE_N / ITEM_N)
+#define DOWN (TILE_M / ITEM_M)
 #define FETCHES(side) (((side)*TILE_K + TEAM - 1) / TEAM)
 
 /* Entry e of a slice is at (SIDE_OF, DEPTH_OF), in the order in which memory holds them. */
@@ -58,8 +60,8 @@ GROUP_KERNEL(PRODUCT, TEAM,
     a += a_at + (a_by_depth ? (i64)top * a_ld + begin : (i64)begin * a_ld + top);
     b += b_at + (b_by_depth ? (i64)side * b_ld + begin : (i64)begin * b_ld + side);
 
-    scalar sum[EACH_M * EACH_N], a_next[FETCHES(TILE_M)], b_next[FETCHES(TILE_N)];
-    UNROLL for (int e = 0; e < EACH_M * EACH_N; e++) sum[e] = 0;
+    scalar sum[ITEM_M * ITEM_N], a_next[FETCHES(TILE_M)], b_next[FETCHES(TILE_N)];
+    UNROLL for (int e = 0; e < ITEM_M * ITEM_N; e++) sum[e] = 0;
     FETCH(a_next, a, TILE_M, m - top, end - begin, a_ld, a_by_depth)
     FETCH(b_next, b, TILE_N, n - side, end - begin, b_ld, b_by_depth)
 
@@ -73,15 +75,15 @@ GROUP_KERNEL(PRODUCT, TEAM,
         FETCH(b_next, b, TILE_N, n - side, end - depth - TILE_K, b_ld, b_by_depth)
         UNROLL_DEPTH for (int d = 0; d < TILE_K; d++)
         {
-            UNROLL for (int e = 0; e < EACH_M * EACH_N; e++) sum[e] +=
-                a_slice[d][y + e / EACH_N * DOWN] * b_slice[d][x + e % EACH_N * ACROSS];
+            UNROLL for (int e = 0; e < ITEM_M * ITEM_N; e++) sum[e] +=
+                a_slice[d][y + e / ITEM_N * DOWN] * b_slice[d][x + e % ITEM_N * ACROSS];
         }
         group_barrier();
     }
 
-    UNROLL for (int e = 0; e < EACH_M * EACH_N; e++)
+    UNROLL for (int e = 0; e < ITEM_M * ITEM_N; e++)
     {
-        const int i = top + y + e / EACH_N * DOWN, j = side + x + e % EACH_N * ACROSS;
+        const int i = top + y + e / ITEM_N * DOWN, j = side + x + e % ITEM_N * ACROSS;
         GLOBAL scalar *to = c + c_at + (i64)(part * m + i) * c_ld + j;
         if (wanted && i < m && j < n)
             *to = alpha * sum[e] + (beta == 0 ? 0 : beta * *to);
@@ -92,5 +94,5 @@ GROUP_KERNEL(PRODUCT, TEAM,
 #undef TILE_M
 #undef TILE_N
 #undef TILE_K
-#undef EACH_M
-#undef EACH_N
+#undef ITEM_M
+#undef ITEM_N
