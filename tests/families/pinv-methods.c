@@ -83,6 +83,15 @@ static void the_second_pass_runs_only_when_it_is_needed(void **state)
     assert_true(rig_value(&harder, "peak_bytes") < 6.0 * 450 * 450 * 8);
 }
 
+static void a_block_whose_one_pass_fails_the_certificate_gets_another(void **state)
+{
+    open_backend(state);
+    g_auto(rig) r;
+    rig_build(&r, "spectrum", 300, SB_F64, "columns=200 condition=1e2 spectrum=one-large", 1);
+    rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+    assert_near(rig_value(&r, "tier"), 1, 0);
+}
+
 static void a_block_that_is_ill_conditioned_in_itself_takes_a_shift(void **state)
 {
     open_backend(state);
@@ -375,6 +384,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(no_method_claims_a_wrong_answer),
         cmocka_unit_test(robust_reaches_1e12_at_any_scale_with_no_svd),
         cmocka_unit_test(the_second_pass_runs_only_when_it_is_needed),
+        cmocka_unit_test(a_block_whose_one_pass_fails_the_certificate_gets_another),
         cmocka_unit_test(a_block_that_is_ill_conditioned_in_itself_takes_a_shift),
         cmocka_unit_test(threads_share_products_whose_sides_end_within_a_tile),
         cmocka_unit_test(laplacians_go_by_symmetry),

@@ -10,15 +10,18 @@
 #include <math.h>
 
 enum { MOST_PASSES = 4, LEAST_WIDTH = 128 };
+/* Narrow blocks are better conditioned and more often need one pass, but their products are slower,
+ * and on a GPU each pass makes the host wait. */
+enum { CPU_BLOCKS = 4, GPU_BLOCKS = 2 };
 /* With ||Q^T Q - I||^2 below this, one more pass is sure to leave nothing but rounding. */
 #define NEARLY_ORTHONORMAL 1e-3
 
 sb_orthogonaliser sb_orthogonaliser_new(sb_dense *dense, sb_probes *probes, sb_buffer *rough)
 {
     const size_t n = dense->order;
-    /* Narrower blocks would be better conditioned, but their products are slower. */
-    const size_t half = sb_pieces(n, 2 * dense->leaf) * dense->leaf;
-    const size_t width = MIN(n, MAX(half, LEAST_WIDTH));
+    const size_t blocks = dense->job->traits->kind == SB_KIND_CPU ? CPU_BLOCKS : GPU_BLOCKS;
+    const size_t share = sb_pieces(n, blocks * dense->leaf) * dense->leaf;
+    const size_t width = MIN(n, MAX(share, LEAST_WIDTH));
     return (sb_orthogonaliser){dense,
                                probes,
                                rough,

@@ -7,12 +7,17 @@
 
 enum { MOST_BANDS = 12 };
 
-/* The residuals of a backward-stable method, with no kept singular value near the cut. The second
- * condition also stops a huge X from loosening its own bound. */
+/* No kept singular value is near the cut. This also stops a huge X from loosening its own bound. */
+static bool clear_of_the_cut(const sb_pinv_solver *s, double condition)
+{
+    return condition * s->cutoff <= 0.5;
+}
+
+/* It has the residuals of a backward-stable method. */
 static bool as_good_as_an_svd(const sb_pinv_solver *s, const sb_residuals *r, double condition)
 {
     const double bound = fmin(10 * s->dense.epsilon * (condition + sqrt((double)s->m)), 0.01);
-    return condition * s->cutoff <= 0.5 && r->axa <= bound && r->xax <= bound &&
+    return clear_of_the_cut(s, condition) && r->axa <= bound && r->xax <= bound &&
            r->symmetry <= bound && r->identity <= bound;
 }
 
@@ -35,11 +40,11 @@ static bool symmetric_route(sb_pinv_solver *s)
     return s->result.by_symmetry;
 }
 
-/* If one pass seemed enough and was not, every block takes two. */
+/* If one pass seemed enough for a block and was not, every block takes two. */
 static bool full_rank_route(sb_pinv_solver *s)
 {
     const sb_view q = sb_view_of(s->q, s->m, s->n), y = sb_view_of(s->y, s->n, s->n);
-    for (unsigned least = 1; least <= 2; least = s->result.passes + 1) {
+    for (unsigned least = 1; least <= 2; least++) {
         s->result.passes = sb_orthogonalise(&s->orthogonaliser, sb_pinv_matrix(s),
                                             s->cutoff * s->norm, least, q, y);
         if (s->result.passes == 0)
@@ -47,6 +52,8 @@ static bool full_rank_route(sb_pinv_solver *s)
         sb_product(&s->dense, sb_upper(y), sb_transposed(q), sb_pinv_inverse(s));
         if (sb_pinv_certify(s, s->n, as_good_as_an_svd))
             return true;
+        if (!clear_of_the_cut(s, s->result.condition))
+            break;
     }
     return false;
 }
