@@ -1,4 +1,10 @@
-# The published failures, by the problems' numbers in the order of cases.csv.
+# The published failures, by the problems' numbers in this list.
+problems = 'generalized-rosenbrock powell-singular powell-badly-scaled wood helical-valley ' . \
+    'watson-sciml chebyquad-sciml brown-almost-linear discrete-boundary-value ' . \
+    'discrete-integral-equation-sciml trigonometric variably-dimensioned broyden-tridiagonal ' . \
+    'broyden-banded hammarling-2x2 hammarling-3x3 dennis-schnabel sample-18 sample-19 ' . \
+    'scalar-cubic freudenstein-roth boggs chandrasekhar-sciml '
+number(problem) = sum [i=1:words(problems)] i * (word(problems, i) eq problem)
 fails(m) = m eq 'newton-backtracking' ? ' 21 ' : \
     m eq 'trust-region' ? ' 3 15 16 21 ' : \
     m eq 'levenberg-marquardt' ? ' 11 21 ' : \
@@ -42,7 +48,8 @@ do for [p=1:panels] {
         set label Label[c] at first c, screen down(164) left rotate by 90 textcolor rgb ink
         set label sprintf('%d', Trusted[c]) at first c, screen down(height - 48) center textcolor rgb faint
     }
-    published(c, k) = Title[p] eq '1' && strstrt(fails(Label[c]), sprintf(' %d ', k)) > 0
+    published(c, k) = Title[p] eq '1' && \
+        strstrt(fails(Label[c]), sprintf(' %d ', int(number(Tick[TickBase[p] + int(k)])))) > 0
     plot for [c=First[p]:Last[p]] data index c - 1 using (c):($2 > 0 ? $1 : NaN) \
             with points pointtype 7 pointsize dot linecolor rgb colour(Backend[c]), \
         for [c=First[p]:Last[p]] data index c - 1 using (c):($2 > 0 ? NaN : $1) \
