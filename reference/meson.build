@@ -13,7 +13,8 @@ subdir('cusolver')
 # The rivals, which `scripts/setup rivals` installs the libraries for. They are slow to compile or to
 # run, so each has a file beside it that keeps it out of a run that does not name it.
 on_request = files('on-request')
-copy_kwargs = {'copy': true, 'install_dir': plugin_dir}
+fs = import('fs')
+copy_kwargs = {'install': true, 'install_dir': plugin_dir}
 embed_kwargs = {'command': [find_program('./embed'), '@INPUT@'], 'capture': true}
 
 # Meson's own checks would remember that a header was absent, even after it has been installed.

@@ -7,4 +7,4 @@ endforeach
 plugins += shared_module('cgal', 'cgal.c', '../mpfi/arithmetic.c', inlined, c_args: strict,
   dependencies: [kit, cc.find_library('mpfi'), dependency('mpfr', include_type: 'system')],
   kwargs: peer_kwargs)
-configure_file(input: on_request, output: 'cgal.on-request', kwargs: copy_kwargs)
+plugins += fs.copyfile(on_request, 'cgal.on-request', kwargs: copy_kwargs)

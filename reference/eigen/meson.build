@@ -6,4 +6,4 @@ plugins += shared_module('eigen', 'eigen.c', 'newton.c', 'pinv.c',
   c_args: [strict, '-DEIGEN_RELEASE="@0@"'.format(eigen.version()),
            '-DEIGEN_FOLDER="@0@/include/eigen3"'.format(eigen.get_variable('prefix'))],
   dependencies: kit, kwargs: peer_kwargs)
-configure_file(input: on_request, output: 'eigen.on-request', kwargs: copy_kwargs)
+plugins += fs.copyfile(on_request, 'eigen.on-request', kwargs: copy_kwargs)

@@ -6,5 +6,5 @@ if mpi.found()
     link_with: static_library('assembly', '../serial/serial.c', pic: true,
       c_args: ['-ffp-contract=fast', '-Dsolvebench_backend=serial_backend'], dependencies: kit),
     kwargs: peer_kwargs)
-  configure_file(input: on_request, output: 'hypre.on-request', kwargs: copy_kwargs)
+  plugins += fs.copyfile(on_request, 'hypre.on-request', kwargs: copy_kwargs)
 endif

@@ -5,4 +5,4 @@ foreach name, needs : {'explicit': [], 'rosenbrock': ['../fixed-lu.hpp']}
 endforeach
 plugins += shared_module('odeint', 'odeint.c', inlined,
   c_args: strict, dependencies: kit, kwargs: peer_kwargs)
-configure_file(input: on_request, output: 'odeint.on-request', kwargs: copy_kwargs)
+plugins += fs.copyfile(on_request, 'odeint.on-request', kwargs: copy_kwargs)

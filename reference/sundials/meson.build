@@ -7,5 +7,5 @@ if sundials_root != ''
     dependencies: [kit, cc.find_library('sundials_cvode', dirs: sundials_root / 'lib'),
                    cc.find_library('sundials_kinsol', dirs: sundials_root / 'lib')],
     install_rpath: '$ORIGIN/..:' + sundials_root / 'lib', kwargs: plugin_kwargs)
-  configure_file(input: on_request, output: 'sundials.on-request', kwargs: copy_kwargs)
+  plugins += fs.copyfile(on_request, 'sundials.on-request', kwargs: copy_kwargs)
 endif
