@@ -110,14 +110,19 @@ static double by_chance(const sb_contrast *contrast, size_t cases)
     return sb_student_quantile(FALSE_ALARMS / (double)cases, contrast->freedom) * contrast->error;
 }
 
-sb_ruling sb_judge(const sb_contrast *contrast, double threshold, size_t cases)
+bool sb_contrast_doubled(const sb_contrast *contrast, double threshold)
+{
+    return fmax(contrast->change, contrast->of_medians) > fmax(log1p(threshold), G_LN2);
+}
+
+sb_ruling sb_contrast_ruling(const sb_contrast *contrast, double threshold, size_t cases)
 {
     const double allowed = log1p(threshold);
     const double convincing = fmax(allowed, by_chance(contrast, cases));
     /* The case may feel all of a change in the host, or none of it. */
     const double least = contrast->change - fmax(0, contrast->host);
     const double most = contrast->change - fmin(0, contrast->host);
-    if (fmax(contrast->change, contrast->of_medians) > fmax(allowed, G_LN2))
+    if (sb_contrast_doubled(contrast, threshold))
         return SB_SLOWER;
     if (least > convincing && !contrast->busy_after)
         return SB_SLOWER;
@@ -129,13 +134,13 @@ sb_ruling sb_judge(const sb_contrast *contrast, double threshold, size_t cases)
 /* An early conviction needs more than the last one: the threshold must be ruled out, and half of it
  * must be beyond chance. An early acquittal needs little doubt, lest one slow old process win it.
  */
-bool sb_judge_satisfied(const sb_contrast *contrast, size_t visits, size_t cases)
+bool sb_contrast_settled(const sb_contrast *contrast, size_t visits, size_t cases)
 {
     const double allowed = log1p(SB_DEFAULT_THRESHOLD);
     const double doubt = sb_contrast_doubt(contrast);
     if (visits >= (contrast->change > allowed / 2 ? MOST_VISITS_IF_SUSPECT : MOST_VISITS))
         return true;
-    if (sb_judge(contrast, SB_DEFAULT_THRESHOLD, cases) >= SB_SAME)
+    if (sb_contrast_ruling(contrast, SB_DEFAULT_THRESHOLD, cases) >= SB_SAME)
         return doubt <= allowed || visits >= TRIMMED;
     return visits >= TRIMMED && contrast->change - doubt > allowed &&
            contrast->change - by_chance(contrast, cases) > allowed / 2;

@@ -40,12 +40,15 @@ sb_contrast sb_contrast_apart(const sb_reading *before, size_t before_count,
 typedef enum sb_ruling { SB_SLOWER, SB_UNDECIDED, SB_SAME, SB_FASTER } sb_ruling;
 
 /* `threshold` is a fraction, such as 0.1. `cases` share the chance of a false alarm. */
-sb_ruling sb_judge(const sb_contrast *contrast, double threshold, size_t cases);
+sb_ruling sb_contrast_ruling(const sb_contrast *contrast, double threshold, size_t cases);
+
+/* Over twice the old time, and beyond the threshold: slower, whatever might excuse it. */
+bool sb_contrast_doubled(const sb_contrast *contrast, double threshold);
 
 /* How far the change may be off, in one direction, at 95% confidence. */
 double sb_contrast_doubt(const sb_contrast *contrast);
 
 /* Whether `run --against` may stop after this many visits: pairs of new processes. */
-bool sb_judge_satisfied(const sb_contrast *contrast, size_t visits, size_t cases);
+bool sb_contrast_settled(const sb_contrast *contrast, size_t visits, size_t cases);
 
 #endif

@@ -49,7 +49,7 @@ static sb_change change_of_status(const sb_result *before, const sb_result *afte
     bool within_slack = after->outcome == SB_UNSOLVED && after->solved < before->solved;
     if (before->outcome == SB_PASS && after->outcome != SB_PASS && !within_slack)
         return SB_CHANGE_BROKEN;
-    /* Solving more is worth more time. */
+    /* Solving more is worth more time, up to twice as much. */
     return after->solved > before->solved + SOLVED_SLACK_ACROSS ? SB_CHANGE_FIXED : SB_CHANGE_SAME;
 }
 
@@ -116,8 +116,9 @@ static size_t contrast_all(GArray *pairs)
     for (guint i = 0; i < pairs->len; i++) {
         sb_pair *pair = &g_array_index(pairs, sb_pair, i);
         pair->change = change_of_status(pair->before, pair->after);
-        if (pair->change != SB_CHANGE_SAME || pair->before == NULL || pair->after == NULL ||
-            !sb_outcome_timed(pair->after->outcome) ||
+        if ((pair->change != SB_CHANGE_SAME && pair->change != SB_CHANGE_FIXED) ||
+            pair->before == NULL || pair->after == NULL ||
+            !sb_outcome_timed(pair->before->outcome) || !sb_outcome_timed(pair->after->outcome) ||
             !(pair->before->time_s > 0 && pair->after->time_s > 0) || is_simulated(pair))
             continue;
         pair->times = contrast_of(pair);
@@ -153,8 +154,9 @@ void sb_pairs_judge(GArray *pairs, double threshold)
     const size_t timed = contrast_all(pairs);
     for (guint i = 0; i < pairs->len; i++) {
         sb_pair *pair = &g_array_index(pairs, sb_pair, i);
-        if (pair->timed)
-            pair->change = changes[sb_judge(&pair->times, threshold, timed)];
+        if (pair->timed &&
+            (pair->change == SB_CHANGE_SAME || sb_contrast_doubled(&pair->times, threshold)))
+            pair->change = changes[sb_contrast_ruling(&pair->times, threshold, timed)];
     }
     g_array_sort(pairs, worst_first);
 }
@@ -186,8 +188,7 @@ char *sb_pair_reason(const sb_pair *pair, double threshold)
         return g_strdup("");
     if (pair->change == SB_CHANGE_NOISY)
         return why_undecided(pair, threshold);
-    if (pair->change == SB_CHANGE_SLOWER &&
-        fmax(pair->times.change, pair->times.of_medians) > G_LN2)
+    if (pair->change == SB_CHANGE_SLOWER && sb_contrast_doubled(&pair->times, threshold))
         return g_strdup("over twice the old time");
     if (became_loose(pair->before, pair->after))
         return g_strdup("now held to a looser accuracy");

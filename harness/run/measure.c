@@ -193,7 +193,7 @@ static bool wants_visit(const sb_entry *entry, unsigned visits, const sb_policy 
         return entry->times_s->len < SUSPECT_SAMPLES;
     const sb_result result = sb_entry_result(entry);
     const sb_contrast contrast = sb_entry_contrast(entry);
-    return !sb_result_simulated(&result) && !sb_judge_satisfied(&contrast, visits, policy->pairs);
+    return !sb_result_simulated(&result) && !sb_contrast_settled(&contrast, visits, policy->pairs);
 }
 
 /* The pairs that the judge wants to see again, with their workers stopped. */

@@ -38,6 +38,7 @@ typedef struct reader {
     GHashTable *runs; /* By machine. */
     const sb_table *table;
     size_t row;
+    bool *warned;
 } reader;
 
 static void free_result(void *memory)
@@ -160,12 +161,28 @@ static sb_result *result_in(const reader *in)
     return run != NULL ? g_hash_table_lookup(run->by_name, text_in(in, "case")) : NULL;
 }
 
+/* An interrupted run may have written a case's samples and not yet its row. A finished one has been
+ * edited. */
+static void warn_of_stray_sample(const reader *in)
+{
+    const sb_run *run = g_hash_table_lookup(in->runs, text_in(in, "machine"));
+    if (*in->warned || (run != NULL && sb_run_fact(run, "complete") == NULL))
+        return;
+    sb_error stray;
+    (void)sb_table_fail(in->table, in->row, SB_TABLE_ABSENT, &stray,
+                        "results.csv has no row for this machine and case");
+    sb_notice("warning: %s, so such samples are left out", stray.message);
+    *in->warned = true;
+}
+
 static sb_status read_sample(const reader *in, sb_error *err)
 {
     sb_result *result = result_in(in);
     double time_s = 0;
-    if (result == NULL)
+    if (result == NULL) {
+        warn_of_stray_sample(in);
         return SB_OK;
+    }
     SB_TRY(number_in(in, "time_s", &time_s, err));
     if (!isnan(time_s))
         g_array_append_val(result->samples, time_s);
@@ -214,6 +231,8 @@ static sb_status read_file(reader in, const struct layout *layout, sb_error *err
     SB_TRY(sb_table_read(path, SB_TABLE_LOG, (const char *const *)columns, &table, err));
     for (size_t i = 0, column = 0; i < layout->needed; i++)
         SB_TRY(sb_table_need(table, columns[i], &column, err));
+    bool warned = false;
+    in.warned = &warned;
     in.table = table;
     for (in.row = 0; in.row < sb_table_rows(table); in.row++)
         SB_TRY(layout->read_row(&in, err));

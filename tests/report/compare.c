@@ -122,6 +122,25 @@ static void a_busy_host_excuses_up_to_twice_the_time(void **state)
     assert_exit(compare(noisy, later, ""), 1);
 }
 
+static void solving_more_excuses_up_to_twice_the_time(void **state)
+{
+    (void)state;
+    const invented before = {.cases = 3, .odd = 2, .odd_status = "unsolved", .odd_solved = 0.9};
+    assert_contains(compare(before, (invented){.cases = 3, .odd = 2, .odd_factor = 1.8}, "")->out,
+                    "1 fixed");
+    assert_exit(compare(before, (invented){.cases = 3, .odd = 2, .odd_factor = 2.2}, ""), 1);
+}
+
+static void samples_without_a_row_are_named(void **state)
+{
+    (void)state;
+    const char *run = invent((invented){.cases = 2});
+    const ran *edited =
+        shell("sed -i '3,4s/^m,/M,/' %s/samples.csv; solvebench compare %s %s", run, run, run);
+    assert_exit(edited, 0);
+    assert_contains(edited->err, "samples.csv:3: results.csv has no row");
+}
+
 static void a_slower_host_is_no_regression(void **state)
 {
     (void)state;
@@ -405,6 +424,8 @@ int main(void)
         cmocka_unit_test(a_slow_down_of_everything_is_no_noise),
         cmocka_unit_test(too_much_noise_is_said_and_fails_only_when_strict),
         cmocka_unit_test(a_busy_host_excuses_up_to_twice_the_time),
+        cmocka_unit_test(solving_more_excuses_up_to_twice_the_time),
+        cmocka_unit_test(samples_without_a_row_are_named),
         cmocka_unit_test(a_slower_host_is_no_regression),
         cmocka_unit_test(repeated_runs_are_pooled),
         cmocka_unit_test(one_lucky_run_of_the_baseline_raises_no_alarm),

@@ -61,8 +61,8 @@ static sb_ruling gate(const host *on, double factor, size_t *visits)
               factor);
         const sb_contrast contrast = sb_contrast_paired(before_s, after_s, pairs, ROUNDS);
         ++*visits;
-        if (sb_judge_satisfied(&contrast, pairs / ROUNDS, CASES))
-            return sb_judge(&contrast, SB_DEFAULT_THRESHOLD, CASES);
+        if (sb_contrast_settled(&contrast, pairs / ROUNDS, CASES))
+            return sb_contrast_ruling(&contrast, SB_DEFAULT_THRESHOLD, CASES);
     }
 }
 
@@ -107,12 +107,12 @@ static void twice_the_time_is_slower_whatever_the_noise(void **state)
     (void)state;
     sb_contrast contrast = {
         .change = log(2.1), .error = 3, .freedom = 8, .host = 2, .busy_after = true};
-    assert_int_equal(sb_judge(&contrast, 0.1, CASES), SB_SLOWER);
-    assert_int_equal(sb_judge(&contrast, 1.5, CASES), SB_UNDECIDED);
+    assert_int_equal(sb_contrast_ruling(&contrast, 0.1, CASES), SB_SLOWER);
+    assert_int_equal(sb_contrast_ruling(&contrast, 1.5, CASES), SB_UNDECIDED);
     contrast.change = log(1.9);
-    assert_int_equal(sb_judge(&contrast, 0.1, CASES), SB_UNDECIDED);
+    assert_int_equal(sb_contrast_ruling(&contrast, 0.1, CASES), SB_UNDECIDED);
     contrast.of_medians = log(2.1);
-    assert_int_equal(sb_judge(&contrast, 0.1, CASES), SB_SLOWER);
+    assert_int_equal(sb_contrast_ruling(&contrast, 0.1, CASES), SB_SLOWER);
 }
 
 /* Against the usual tables. */
