@@ -105,6 +105,21 @@ static void a_block_that_is_ill_conditioned_in_itself_takes_a_shift(void **state
     }
 }
 
+static void a_small_null_space_is_projected_out(void **state)
+{
+    open_backend(state);
+    static const char *const cases[][2] = {
+        {"low-rank", "columns=150 rank_fraction=0.95"},
+        {"low-rank", "columns=301 rank_fraction=0.7 scale=1e200"},
+        {"incidence", "components=4"}};
+    for (size_t i = 0; i < SB_COUNT(cases); i++) {
+        g_auto(rig) r;
+        rig_build(&r, cases[i][0], 210, SB_F64, cases[i][1], 1);
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+        assert_near(rig_value(&r, "null_space"), 1, 0);
+    }
+}
+
 /* A wrong product would send `robust` on to its SVD, and make `paper` reject its result. */
 static void threads_share_products_whose_sides_end_within_a_tile(G_GNUC_UNUSED void **state)
 {
@@ -386,6 +401,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_second_pass_runs_only_when_it_is_needed),
         cmocka_unit_test(a_block_whose_one_pass_fails_the_certificate_gets_another),
         cmocka_unit_test(a_block_that_is_ill_conditioned_in_itself_takes_a_shift),
+        cmocka_unit_test(a_small_null_space_is_projected_out),
         cmocka_unit_test(threads_share_products_whose_sides_end_within_a_tile),
         cmocka_unit_test(laplacians_go_by_symmetry),
         cmocka_unit_test(symmetry_drops_nothing_above_the_cut),

@@ -129,6 +129,8 @@ static void report_metrics(sb_job *job)
         sb_job_metric(job, "passes", result->passes);
     if (result->tier == 2)
         sb_job_metric(job, "bands", result->bands);
+    if (result->by_null_space)
+        sb_job_metric(job, "null_space", 1);
 }
 
 static void release(sb_job *job)

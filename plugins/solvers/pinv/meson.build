@@ -6,8 +6,8 @@ kernel_files += files(
 openblas = dependency('openblas', include_type: 'system')
 host_svd = declare_dependency(sources: files('svd.c'), dependencies: openblas)
 driver_sources += files(
-  'batch.c', 'dense.c', 'driver.c', 'factor.c', 'orthogonal.c', 'paper.c', 'probe.c', 'product.c',
-  'robust.c', 'skinny.c', 'solver.c', 'symmetric.c')
+  'bands.c', 'batch.c', 'dense.c', 'driver.c', 'factor.c', 'orthogonal.c', 'paper.c', 'probe.c',
+  'product.c', 'robust.c', 'skinny.c', 'solver.c', 'symmetric.c')
 
 openmp_sources += files('no-blas.c')
 openmp_deps += host_svd

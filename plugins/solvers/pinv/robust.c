@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-enum { MOST_BANDS = 12 };
-
 /* No kept singular value is near the cut. This also stops a huge X from loosening its own bound. */
 static bool clear_of_the_cut(const sb_pinv_solver *s, double condition)
 {
@@ -58,103 +56,18 @@ static bool full_rank_route(sb_pinv_solver *s)
     return false;
 }
 
-/* W = W - Q (Q^T W) */
-static void project_out(sb_pinv_solver *s, sb_view q, sb_view w)
-{
-    const sb_view coefficients = sb_view_of(s->output, q.cols, w.cols);
-    sb_product(&s->dense, sb_transposed(q), w, coefficients);
-    sb_multiply(&s->dense, -1, q, coefficients, 1, w);
-}
-
-/* One pass of CholeskyQR. False if a pivot was lost to rounding. */
-static bool orthonormalise(sb_pinv_solver *s, sb_view from, sb_view to)
-{
-    sb_dense *dense = &s->dense;
-    const sb_view gram = sb_view_of(s->output, from.cols, from.cols);
-    const sb_view factor = sb_view_of(s->y, from.cols, from.cols);
-    sb_product(dense, sb_transposed(from), from, sb_upper(gram));
-    if (sb_cholesky(dense, gram, dense->epsilon, 0, false, factor) < from.cols)
-        return false;
-    sb_product(dense, from, sb_upper(factor), to);
-    return true;
-}
-
-/* Moves the columns of W that its Gram matrix `h` resolves into the basis, and leaves in W what
- * the basis does not explain of the others. False on failure. */
-static bool take_band(sb_pinv_solver *s, sb_view h, double least_pivot, double cut, sb_view *w,
-                      size_t *rank)
-{
-    const size_t taken = sb_choose_pivots(&s->dense, &s->pivoting, h, least_pivot, s->host_order);
-    sb_job_write(s->dense.job, s->order, 0, w->cols * sizeof(int32_t), s->host_order);
-    const bool in_z = w->buffer == s->z;
-    const sb_view sorted = sb_view_of(in_z ? s->w : s->z, s->m, w->cols);
-    sb_gather(&s->dense, *w, s->order, sorted);
-    (void)sb_pinv_borrow_w(s);
-
-    const sb_view q = sb_view_of(s->q, s->m, s->n), band = sb_columns(q, *rank, taken);
-    const sb_view rough = sb_view_of(in_z ? s->z : s->w, s->m, taken);
-    if (taken == 0 || !orthonormalise(s, sb_columns(sorted, 0, taken), rough))
-        return false;
-    project_out(s, sb_columns(q, 0, *rank), rough);
-    if (!orthonormalise(s, rough, band))
-        return false;
-    *rank += taken;
-    *w = sb_columns(sorted, taken, w->cols - taken);
-    if (w->cols > 0 && sb_probe_remainder(&s->probes, band, *w) <= cut / 2)
-        *w = sb_columns(*w, 0, 0);
-    project_out(s, band, *w);
-    project_out(s, sb_columns(q, 0, *rank), *w);
-    return true;
-}
-
-/* Builds in s->q an orthonormal basis that leaves no more of A than the cut, in the 2-norm. A band
- * is about four decades of singular values in f64. Returns the rank, or 0 on failure. */
-static size_t find_range(sb_pinv_solver *s)
-{
-    sb_view w = sb_pinv_matrix(s);
-    const double cut = s->cutoff * sb_probe_norm(&s->probes, w, SB_FULL_STEPS), squared = cut * cut;
-    size_t rank = 0;
-    for (s->result.bands = 0; w.cols > 0; s->result.bands++) {
-        const sb_view h = sb_view_of(s->output, w.cols, w.cols);
-        sb_product(&s->dense, sb_transposed(w), w, sb_upper(h));
-        const sb_trace trace = sb_trace_of(&s->dense, h);
-        if (trace.sum <= squared ||
-            (trace.largest <= squared && sb_probe_norm(&s->probes, w, SB_FULL_STEPS) <= cut))
-            break;
-        const double least_pivot = fmax(sqrt(s->dense.epsilon) * trace.largest,
-                                        fmin(squared / (double)s->n, trace.largest / 2));
-        if (s->result.bands == MOST_BANDS || !take_band(s, h, least_pivot, cut, &w, &rank))
-            return 0;
-    }
-    return rank;
-}
-
-static bool prepare_any_rank_tier(sb_pinv_solver *s)
-{
-    if (s->z == NULL) {
-        s->z = sb_dense_scratch(&s->dense, s->m * s->n);
-        s->b = sb_dense_scratch(&s->dense, s->n * s->n);
-        s->pivoting = sb_pivoting_new(&s->dense, s->n);
-    }
-    return sb_job_ok(s->dense.job);
-}
-
-/* A = Q B^T with B = A^T Q, so X = pinv(B)^T Q^T. */
+/* A small null space is the quicker way, and the rows are the more accurate. */
 static bool any_rank_tier(sb_pinv_solver *s)
 {
-    sb_dense *dense = &s->dense;
-    const size_t rank = prepare_any_rank_tier(s) ? find_range(s) : 0;
+    bool in_one_step = false;
+    const size_t rank = sb_pinv_find_range(s, &in_one_step);
     if (rank == 0)
         return false;
-    const sb_view q = sb_columns(sb_view_of(s->q, s->m, s->n), 0, rank);
-    const sb_view b = sb_view_of(s->b, s->n, rank), q_of_b = sb_view_of(s->z, s->n, rank);
-    sb_product(dense, sb_transposed(sb_pinv_matrix(s)), q, b);
-    const sb_view y = sb_view_of(s->y, rank, rank);
-    if (sb_orthogonalise(&s->orthogonaliser, b, 0, 1, q_of_b, y) == 0)
-        return false;
-    sb_product(dense, q_of_b, sb_transposed(sb_upper(y)), b);
-    sb_product(dense, b, sb_transposed(q), sb_pinv_inverse(s));
-    return sb_pinv_certify(s, rank, as_good_as_an_svd);
+    const bool small_null_space = rank < s->n && s->n - rank <= s->n / 3;
+    if (in_one_step && small_null_space && sb_pinv_by_null_space(s, rank))
+        s->result.by_null_space = sb_pinv_certify(s, rank, as_good_as_an_svd);
+    return s->result.by_null_space ||
+           (sb_pinv_by_rows(s, rank) && sb_pinv_certify(s, rank, as_good_as_an_svd));
 }
 
 static void svd_tier(sb_pinv_solver *s)

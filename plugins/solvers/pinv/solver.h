@@ -14,7 +14,7 @@ typedef struct sb_pinv_result {
     sb_pinv_status status;
     size_t rank;
     unsigned tier, passes, bands;
-    bool by_symmetry, as_skinny;
+    bool by_symmetry, as_skinny, by_null_space;
     double condition;
     sb_residuals residuals;
 } sb_pinv_result;
@@ -64,6 +64,14 @@ bool sb_pinv_certify(sb_pinv_solver *s, size_t rank, sb_pinv_test *test);
 
 /* Forms an inverse that is yet to be certified, and returns its rank; or returns 0. */
 size_t sb_pinv_by_symmetry(sb_pinv_solver *s);
+
+/* Builds in s->q an orthonormal basis that leaves no more of A than the cut, in the 2-norm. Returns
+ * the rank, or 0 on failure. `in_one_step` says that the first band left nothing to project. */
+size_t sb_pinv_find_range(sb_pinv_solver *s, bool *in_one_step);
+/* From that basis these form an inverse that is yet to be certified, or return false. The second
+ * must come straight after a basis found in one step, and needs n / 2 <= rank < n. */
+bool sb_pinv_by_rows(sb_pinv_solver *s, size_t rank);
+bool sb_pinv_by_null_space(sb_pinv_solver *s, size_t rank);
 
 void sb_pinv_paper(sb_pinv_solver *s);
 void sb_pinv_robust(sb_pinv_solver *s);
