@@ -9,6 +9,7 @@ typedef struct target {
 
 static const char *const cases[] = {
     "wood",
+    "dose-response",
     "pk2",
     "robertson --precision f32",
     "square --size 200",

@@ -15,7 +15,7 @@ slow_tests += ['families/ode-hazards', 'families/ode-methods', 'families/ode-sol
 quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files',
   'families/nonlinear-verify']
 slow_tests += ['families/nonlinear-fits', 'families/nonlinear-methods', 'families/nonlinear-units']
-sweep_tests += 'families/nonlinear-nist'
+sweep_tests += ['families/nonlinear-nist', 'families/nonlinear-suite']
 
 plugins += shared_module('fem-faulty', 'fem-faulty.c', name_prefix: '', dependencies: peer_support,
   link_with: static_library('sound_serial', '../../reference/serial/serial.c', pic: true,

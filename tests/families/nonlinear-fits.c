@@ -1,7 +1,5 @@
 /* Least squares, on the backends that run here. */
-#include "support/support.h"
-
-#define QUICKLY "--samples 1 --no-roofline"
+#include "families/nonlinear-runs.h"
 
 /* `model` is an expression of x, p, t and the row's number i, which `truth` fills in for y. */
 static const char *fit_file(const char *start, int rows, const char *model, const char *truth)
@@ -141,8 +139,7 @@ static void the_built_in_fits_are_solved(void **state)
     const char *results = folder_text(
         run_folder(0, "gaussian-spot dose-response --backend %s --size 1031 " QUICKLY, backend),
         "results.csv");
-    for (size_t row = 0; row < 2; row++)
-        assert_string_equal(csv_cell(results, row, "status"), "pass");
+    assert_int_equal(count_passes(results, NULL), 2);
 }
 
 static void a_method_that_does_not_fit_is_unsupported(void **state)
@@ -180,14 +177,14 @@ static void mistakes_are_named(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(a_decay_is_fitted_in_any_units, "openmp"),
-        cmocka_unit_test_prestate(a_decay_is_fitted_in_any_units, "opencl"),
-        cmocka_unit_test_prestate(a_decay_is_fitted_in_any_units, "minpack"),
+        ON(a_decay_is_fitted_in_any_units, "openmp"),
+        ON(a_decay_is_fitted_in_any_units, "opencl"),
+        ON(a_decay_is_fitted_in_any_units, "minpack"),
         cmocka_unit_test(a_long_line_has_its_standard_errors),
         cmocka_unit_test(awkward_fits_are_solved),
         cmocka_unit_test(undetermined_unknowns_get_no_standard_errors),
-        cmocka_unit_test_prestate(the_built_in_fits_are_solved, "openmp"),
-        cmocka_unit_test_prestate(the_built_in_fits_are_solved, "minpack"),
+        ON(the_built_in_fits_are_solved, "openmp"),
+        ON(the_built_in_fits_are_solved, "minpack"),
         cmocka_unit_test(a_method_that_does_not_fit_is_unsupported),
         cmocka_unit_test(mistakes_are_named),
     };

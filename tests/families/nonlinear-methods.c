@@ -1,7 +1,5 @@
 /* The nonlinear methods, on the backends that run here. */
-#include "support/support.h"
-
-#define QUICKLY "--samples 1 --no-roofline"
+#include "families/nonlinear-runs.h"
 
 static const char *system_file(const char *start, const char *equations)
 {
@@ -9,40 +7,6 @@ static const char *system_file(const char *start, const char *equations)
         "system.lua",
         text_of("return nonlinear { start = { %s }, residual = function(x) return { %s } end }",
                 start, equations));
-}
-
-static size_t count_passes(const char *results, const char *options)
-{
-    size_t count = 0;
-    for (size_t row = 0; row < csv_rows(results); row++)
-        count += strcmp(csv_cell(results, row, "status"), "pass") == 0 &&
-                 (!options || strcmp(csv_cell(results, row, "options"), options) == 0);
-    return count;
-}
-
-static void auto_solves_the_suite(void **state)
-{
-    const char *backend = *state;
-    need_backend(backend);
-    const char *results = folder_text(
-        run_folder(0, "nonlinear --backend %s --size 1 -P scale=1,10,100 " QUICKLY, backend),
-        "results.csv");
-    assert_int_equal(csv_rows(results), 3 * 23);
-    assert_int_equal(count_passes(results, "scale=1"), 23);
-    assert_in_range(count_passes(results, "scale=10"), 22, 23);
-    assert_in_range(count_passes(results, "scale=100"), 21, 23);
-}
-
-static void every_method_solves_a_batch(void **state)
-{
-    const char *backend = *state;
-    need_backend(backend);
-    const char *results = folder_text(
-        run_folder(0,
-                   "circle-and-line --backend %s --method all --precision f32 --size 67 " QUICKLY,
-                   backend),
-        "results.csv");
-    assert_int_equal(count_passes(results, NULL), 10);
 }
 
 /* Two iterations on x^2 - 2 from 1, worked out from each method's definition. */
@@ -235,15 +199,6 @@ static void an_answer_does_not_depend_on_its_neighbours(void **state)
     }
 }
 
-static void large_systems_are_solved(void **state)
-{
-    const char *backend = *state;
-    need_backend(backend);
-    assert_exit(shell("solvebench solve chandrasekhar -P n=50 --size 9 --backend %s", backend), 0);
-    assert_exit(
-        shell("solvebench solve broyden-tridiagonal -P n=256 --size 9 --backend %s", backend), 0);
-}
-
 static void minpack_gets_its_known_results(void **state)
 {
     (void)state;
@@ -259,34 +214,9 @@ static void minpack_gets_its_known_results(void **state)
     }
 }
 
-/* These only compile. */
-static void the_first_stage_stays_in_a_gpu_s_registers(void **state)
-{
-    const char *backend = *state;
-    if (!g_file_test(build_path(text_of("plugins/%s/%s.so", backend, backend)),
-                     G_FILE_TEST_EXISTS)) {
-        print_message("the %s backend was not built\n", backend);
-        skip();
-    }
-    const ran *r = shell("solvebench emit generalized-rosenbrock --backend %s --compile %s",
-                         backend, strcmp(backend, "cuda") == 0 ? "sm_90" : "gfx90a");
-    assert_exit(r, 0);
-    assert_true(g_regex_match_simple(
-        "restarted_newton: \\d+ registers, 0 bytes spilled, 0 bytes local", r->out, 0, 0));
-}
-
-#define ON(test, backend)                                                                          \
-    {                                                                                              \
-#test " on " backend, test, NULL, NULL, backend                                            \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON(auto_solves_the_suite, "openmp"),
-        ON(auto_solves_the_suite, "opencl"),
-        ON(every_method_solves_a_batch, "openmp"),
-        ON(every_method_solves_a_batch, "opencl"),
         cmocka_unit_test(methods_take_their_own_steps),
         cmocka_unit_test(safeguards_hold_where_newton_diverges),
         cmocka_unit_test(levenberg_marquardt_may_turn_back),
@@ -298,11 +228,7 @@ int main(void)
         ON(auto_passes_on_only_the_unsolved, "openmp"),
         ON(auto_passes_on_only_the_unsolved, "opencl"),
         cmocka_unit_test(an_answer_does_not_depend_on_its_neighbours),
-        ON(large_systems_are_solved, "openmp"),
-        ON(large_systems_are_solved, "opencl"),
         cmocka_unit_test(minpack_gets_its_known_results),
-        ON(the_first_stage_stays_in_a_gpu_s_registers, "cuda"),
-        ON(the_first_stage_stays_in_a_gpu_s_registers, "hip"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -154,11 +154,18 @@ static void write_elimination(sb_job *job, const sb_graph *jacobian, uint32_t n)
         write_graph(job, "eliminate", &elimination->graph);
         return;
     }
+    /* A GPU is short of registers, and a CPU of independent work. */
+    const sb_graph *graph =
+        job->traits->host_processor ? &elimination->graph : &elimination->by_rows;
+    /* The leading outputs go to the first, which is then overwritten. */
+    sb_spelling spelling = sb_lane_spelling;
+    spelling.output = "out[$n < LEADING ? 0 : $n - LEADING] = $a";
+    sb_job_define(job, "LEADING", graph->output_count - elimination->graph.output_count);
     /* It has one caller. Inlined there, it needs no memory, and the solve waits until the residual
      * has failed its test. */
     g_string_append(job->source,
                     "FUNCTION void eliminate(TAPE tape, const real *in, real *out)\n{\n");
-    sb_codegen_body(job->source, &elimination->graph, &sb_lane_spelling, job->spec->precision);
+    sb_codegen_body(job->source, graph, &spelling, job->spec->precision);
     g_string_append(job->source, "}\n");
 }
 

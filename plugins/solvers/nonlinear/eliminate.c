@@ -92,7 +92,8 @@ typedef struct matrix {
     bool *eliminated;
     uint32_t *order; /* The pivots, as they were taken. */
     uint32_t growth;
-    bool triangular; /* So far, no pivot has updated an entry. */
+    GArray *finished; /* The entries of each pivot's row, and the growth so far. */
+    bool triangular;  /* So far, no pivot has updated an entry. */
 } matrix;
 
 static uint32_t *entry(const matrix *m, uint32_t row, uint32_t column)
@@ -181,7 +182,11 @@ static void eliminate_pivot(builder *b, matrix *m, uint32_t k)
         const uint32_t ratio = *entry(m, k, j) = times(b, *entry(m, k, j), reciprocal);
         if (updates && j < m->n)
             m->growth = plus(b, m->growth, times(b, ratio, ratio));
+        if (updates && ratio != ZERO)
+            g_array_append_val(m->finished, ratio);
     }
+    if (updates)
+        g_array_append_val(m->finished, m->growth);
     for (uint32_t i = 0; i < m->n; i++) {
         if (!remains(m, i) || *entry(m, i, k) == ZERO)
             continue;
@@ -303,7 +308,9 @@ static bool sweep(builder *b, const sb_graph *jacobian, uint32_t n, uint32_t *co
 static sb_elimination *finish(builder *b, const matrix *m, const sb_graph *jacobian, bool may_sweep)
 {
     const uint32_t output_count = 2 * m->n + 1;
-    uint32_t *outputs = g_new(uint32_t, output_count);
+    const uint32_t leading = m->finished->len;
+    uint32_t *all = g_array_steal(g_array_set_size(m->finished, leading + output_count), NULL);
+    uint32_t *outputs = all + leading;
     memcpy(outputs, jacobian->outputs, m->n * sizeof *outputs);
     if (!may_sweep || !m->triangular || !sweep(b, jacobian, m->n, outputs + m->n))
         substitute(b, m, outputs + m->n);
@@ -317,6 +324,9 @@ static sb_elimination *finish(builder *b, const matrix *m, const sb_graph *jacob
                                     .name = "eliminate",
                                     .outputs = outputs};
     elimination->graph.nodes = g_array_steal(b->nodes, NULL);
+    elimination->by_rows = elimination->graph;
+    elimination->by_rows.outputs = all;
+    elimination->by_rows.output_count += leading;
     elimination->triangular = m->triangular;
     return elimination;
 }
@@ -330,7 +340,8 @@ sb_elimination *sb_elimination_new(const sb_graph *jacobian, uint32_t n, bool ma
     g_autofree uint32_t *order = g_new(uint32_t, n);
     g_autofree bool *eliminated = g_new0(bool, n);
     builder b = {g_array_append_vals(nodes, jacobian->nodes, jacobian->node_count), known};
-    matrix m = {n, entries, eliminated, order, ZERO, true};
+    g_autoptr(GArray) finished = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    matrix m = {n, entries, eliminated, order, ZERO, finished, true};
     return place_rows(&m, jacobian) && eliminate_all(&b, &m) ? finish(&b, &m, jacobian, may_sweep)
                                                              : NULL;
 }
@@ -340,6 +351,6 @@ void sb_elimination_free(sb_elimination *elimination)
     if (!elimination)
         return;
     g_free((void *)elimination->graph.nodes);
-    g_free((void *)elimination->graph.outputs);
+    g_free((void *)elimination->by_rows.outputs);
     g_free(elimination);
 }

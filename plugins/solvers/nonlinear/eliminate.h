@@ -12,6 +12,9 @@ typedef struct sb_elimination {
     /* From the Jacobian's inputs to f, J^-1 f, and the growth: a sum of the squared ratios of
      * entries to their pivots, which is large or NaN where the pivots were poor. */
     sb_graph graph;
+    /* The same, after further outputs that only set the order of the work: each row is finished
+     * before the next is begun, so no multiplier outlives its row. That halves the live values. */
+    sb_graph by_rows;
     bool triangular; /* In some order of the equations and unknowns. */
 } sb_elimination;
 
