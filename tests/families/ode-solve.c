@@ -30,8 +30,8 @@ static const char *meets_the_reference(const ode_model *model, const char *flags
     return result->out;
 }
 
-/* The counts come from a separate implementation. Where stability limits the step, they turn on
- * the last digits of each choice. */
+/* The counts come from a separate implementation, with an exact power. Ours takes each step within
+ * 1% of that one's, and which attempts are rejected turns on their last digits. */
 static void every_model_meets_the_reference(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
@@ -39,7 +39,7 @@ static void every_model_meets_the_reference(G_GNUC_UNUSED void **state)
         const char *stepper = model->stiff ? "-P stepper=rodas3" : "-P stepper=dopri5";
         const char *out = meets_the_reference(model, stepper);
         assert_near(csv_number(out, 0, "steps"), model->nominal_attempts,
-                    0.01 * model->nominal_attempts);
+                    0.02 * model->nominal_attempts);
         out = meets_the_reference(model, "");
         const ran *nominal = shell("solvebench solve %s", model->name);
         assert_true(g_str_has_prefix(out, nominal->out) && csv_rows(nominal->out) > 0);

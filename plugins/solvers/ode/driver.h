@@ -13,7 +13,7 @@ enum { SB_ODE_BUCKETS = 512, SB_ODE_INPUTS = 8 };
 
 typedef struct sb_ode_job {
     unsigned width; /* The tasks that one work item holds. */
-    unsigned group;
+    unsigned group; /* Of work items, or 0 for the device's choice. */
     const sb_ode_stepper *stepper;
     double attempt_flops; /* Of the stages. Control of the step counts as nothing. */
     sb_buffer *inputs[SB_ODE_INPUTS], *states, *status, *attempts, *counter;

@@ -40,7 +40,8 @@ static void prepare_tally(sb_job *job)
 static size_t queue_work_items(const sb_job *job)
 {
     const sb_ode_job *s = job->state;
-    return (sb_ode_work_items(job, job->spec->size, true) + s->group - 1) / s->group * s->group;
+    const size_t group = s->group > 0 ? s->group : job->traits->group;
+    return (sb_ode_work_items(job, job->spec->size, true) + group - 1) / group * group;
 }
 
 void sb_ode_prepare_metrics(sb_job *job)

@@ -9,6 +9,10 @@
 
 enum {
     WIDEST = 64, /* The kernel's set of lanes is one word. */
+    /* A model, and a stepper, that leave a CPU's pipelines room for more vectors. */
+    SMALL_STATES = 4,
+    SMALL_WEIGHT = 100,
+    FEW_STAGES = 7,
     /* Beyond these, the loops over the states are kept, and their arrays live in memory. */
     MOST_UNROLLED = 16,
     MOST_UNROLLED_IMPLICIT = 10,
@@ -20,8 +24,8 @@ enum {
 
 /* Below this rtol, the order of Vern9 makes up for its stages. */
 static const double HIGH_ORDER_RTOL = 3e-7;
-/* The limits of the factor from one step to the next. */
-static const double LEAST_FACTOR = 0.2, MOST_FACTOR = 5;
+/* The least factor from one step to the next. */
+static const double LEAST_FACTOR = 0.2;
 
 /* The graphs of the states that move. They are the first, up to the last that has a slope. */
 typedef struct model {
@@ -92,29 +96,36 @@ static model moving_part(const sb_ode_split *split, uint32_t *entries)
     return part;
 }
 
-/* Few states give one vector too little to do while it waits for each result. */
-static unsigned choose_vectors(sb_job *job, const model *part, bool implicit)
+/* Few states and short rows give one vector too little to do while it waits for each result. */
+static unsigned vectors_needed(const model *part, const sb_ode_stepper *stepper)
 {
-    const uint32_t n = part->moving;
     const size_t weight = sb_graph_weight(&part->rhs);
-    unsigned vectors = n <= 4 && weight <= 100 ? 3 : n <= 8 && weight <= 200 && !implicit ? 2 : 1;
-    if (job->lanes_given)
-        vectors = 1;
+    const bool small = part->moving <= SMALL_STATES && weight <= SMALL_WEIGHT;
+    if (is_implicit(stepper))
+        return small ? 2 : 1;
+    if (small && stepper->stages <= FEW_STAGES)
+        return 3;
+    return part->moving <= 2 * SMALL_STATES && weight <= (size_t)2 * SMALL_WEIGHT ? 2 : 1;
+}
+
+static unsigned choose_vectors(sb_job *job, const model *part, const sb_ode_stepper *stepper)
+{
+    unsigned vectors = job->lanes_given ? 1 : vectors_needed(part, stepper);
     sb_error err;
     if (sb_host_count_option(job->spec, "vectors", MIN(8, WIDEST / job->lanes), &vectors, &err))
         sb_job_fail(job, SB_ERR_INPUT, "%s", err.message);
     return job->traits->kind == SB_KIND_CPU ? vectors : 1;
 }
 
+/* 0 leaves it to the device, which times a few sizes. */
 static unsigned choose_group(const sb_job *job, const model *part, const sb_ode_stepper *stepper)
 {
     const size_t reals = (stepper->stages + 6) * (size_t)part->rhs.input_count +
                          part->jacobian.output_count + part->rhs.node_count / 4;
     unsigned group = job->traits->group;
-    while (job->traits->host_processor && group > 1 &&
-           group * reals * sizeof(double) > GROUP_PRIVATE_BYTES)
+    while (group > 1 && group * reals * sizeof(double) > GROUP_PRIVATE_BYTES)
         group /= 2;
-    return group;
+    return job->traits->host_processor ? group : 0;
 }
 
 static bool is_autonomous(const sb_graph *jacobian, uint32_t n)
@@ -212,12 +223,16 @@ static double define_implicit(sb_job *job, const sb_ode_stepper *stepper, const 
 
 static void define_control(sb_job *job, const sb_ode_stepper *stepper)
 {
-    const double safety = stepper->safety;
+    const sb_ode_control *control = &stepper->control;
+    const double safety = control->safety;
     sb_job_define(job, "FIXED_STEP", sb_case_setting(job->spec, "fixed_step", 0) > 0);
     sb_job_define(job, "ERROR_ORDER", stepper->order);
-    sb_job_define_scalar(job, "LOG_SAFETY", log(safety));
+    sb_job_define_scalar(job, "LOG2_SAFETY", log2(safety));
+    sb_job_define(job, "ROUGH_NORM", control->rough_norm);
+    sb_job_define_scalar(job, "TREND", control->trend);
     sb_job_define_scalar(job, "LARGEST_ERROR", pow(safety / LEAST_FACTOR, 2 * stepper->order));
-    sb_job_define_scalar(job, "SMALLEST_ERROR", pow(safety / MOST_FACTOR, 2 * stepper->order));
+    sb_job_define_scalar(job, "SMALLEST_ERROR",
+                         pow(safety / control->most_growth, 2 * stepper->order));
 }
 
 static double operations(const sb_graph *graph)
@@ -256,7 +271,7 @@ void sb_ode_write_program(sb_job *job)
         sb_case_graph(job->spec, "rhs"), implicit ? sb_case_graph(job->spec, "jacobian") : NULL);
     g_autofree uint32_t *entries = g_new(uint32_t, split->jacobian.output_count + 1);
     const model part = moving_part(split, entries);
-    const unsigned vectors = choose_vectors(job, &part, implicit);
+    const unsigned vectors = choose_vectors(job, &part, stepper);
     /* Left to fuse what it likes, a compiler rounds each copy of an implicit stepper in its own
      * way. */
     job->strict = implicit && vectors > 1;

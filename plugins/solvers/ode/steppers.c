@@ -1,6 +1,11 @@
 #include "steppers.h"
 
 /* clang-format off */
+/* The first gives step counts that compare with other codes'. The second reaches an error in fewer
+ * and cheaper attempts, since few of them are rejected. */
+#define TEXTBOOK {.safety = 0.9, .most_growth = 5}
+#define PREDICTIVE {.safety = 0.8, .most_growth = 10, .trend = 0.5, .rough_norm = true}
+
 #define RODAS5P_RESULT                                                                             \
     -7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256,              \
     0.030198172008377946
@@ -8,7 +13,7 @@
 const sb_ode_stepper sb_ode_steppers[SB_ODE_STEPPERS] = {
     /* Dormand and Prince (1980). */
     [SB_ODE_DOPRI5] = {
-        .name = "dopri5", .stages = 7, .order = 5, .safety = 0.9,
+        .name = "dopri5", .stages = 7, .order = 5, .control = TEXTBOOK,
         .times = {0, 0.2, 0.3, 0.8, 8.0 / 9, 1, 1},
         .a = {
             {0},
@@ -24,7 +29,7 @@ const sb_ode_stepper sb_ode_steppers[SB_ODE_STEPPERS] = {
     },
     /* Tsitouras (2011). */
     [SB_ODE_TSIT5] = {
-        .name = "tsit5", .stages = 7, .order = 5, .safety = 0.9,
+        .name = "tsit5", .stages = 7, .order = 5, .control = PREDICTIVE,
         .times = {0, 0.161, 0.327, 0.9, 0.9800255409045097, 1, 1},
         .a = {
             {0},
@@ -42,7 +47,7 @@ const sb_ode_stepper sb_ode_steppers[SB_ODE_STEPPERS] = {
     },
     /* Verner's "most efficient" 9(8) pair (2010). Its 16 stages are followed by the result's. */
     [SB_ODE_VERN9] = {
-        .name = "vern9", .stages = 17, .order = 9, .safety = 0.8,
+        .name = "vern9", .stages = 17, .order = 9, .control = PREDICTIVE,
         .times = {0, 0.03462, 0.09702435063878045, 0.14553652595817068, 0.561, 0.22900791159048503,
                   0.544992088409515, 0.645, 0.48375, 0.06757, 0.25, 0.6590650618730999, 0.8206,
                   0.9012, 1, 1, 1},
@@ -87,7 +92,7 @@ const sb_ode_stepper sb_ode_steppers[SB_ODE_STEPPERS] = {
     },
     /* Sandu and others (1997). */
     [SB_ODE_RODAS3] = {
-        .name = "rodas3", .stages = 4, .order = 3, .safety = 0.9, .gamma = 0.5,
+        .name = "rodas3", .stages = 4, .order = 3, .control = TEXTBOOK, .gamma = 0.5,
         .times = {0, 0, 1, 1},
         .a = {{0}, {0}, {2}, {2, 0, 1}},
         .c = {{0}, {4}, {1, -1}, {1, -1, -8.0 / 3}},
@@ -95,7 +100,8 @@ const sb_ode_stepper sb_ode_steppers[SB_ODE_STEPPERS] = {
     },
     /* Steinebach (2023). */
     [SB_ODE_RODAS5P] = {
-        .name = "rodas5p", .stages = 8, .order = 5, .safety = 0.9, .gamma = 0.21193756319429014,
+        .name = "rodas5p", .stages = 8, .order = 5, .control = PREDICTIVE,
+        .gamma = 0.21193756319429014,
         .times = {0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716,
                   0.4288403609558664, 1, 1, 1},
         .a = {

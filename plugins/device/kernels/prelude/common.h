@@ -15,7 +15,7 @@
  * Comparisons        lt le gt ge eq ne, i_lt i_le i_gt i_ge i_eq i_ne, is_finite, is_nan
  * Masks              & | ^, mask_not, mask_if(condition), first_lanes(count), only_lane(lane),
  *                    any_lane, all_lanes, count_lanes; any_in_warp(condition), a vote where the
- *                    device has one
+ *                    device has one; lane_bits(m), a u32 with a bit for each lane
  * Choice             where(m, a, b), i_where, mask_where, i_count(n, m) (adds 1 in the lanes of m)
  * Single lanes       LANE(v, lane) (assignable), lane_on(m, lane), lane_ids(), sum_lanes
  * Memory             load(p, m), store(p, x, m), gather(p, at, m), scatter(p, at, x, m), each also
@@ -27,6 +27,7 @@
  * Atomics            atomic_add_u32(p, n) (returns the old value), take_tickets(counter, m),
  *                    atomic_add_scalar(p, x)
  * DIRECTED_ROUNDING  add_down add_up mul_down mul_up div_down div_up sqrt_down sqrt_up
+ * ON_CPU             lowest_bit(n), the place of the lowest bit that is set
  * ON_GPU             GROUP_KERNEL(name, size, (parameters)), SHARED (on arrays in a kernel's body),
  *                    IN_SHARED (on pointers to them), local_id(), local_size(), group_id(),
  *                    group_count(), group_barrier(), atomic_add_shared(p, x)

@@ -79,6 +79,8 @@ typedef struct {
     }                                                                                              \
     FUNCTION void name##_body(i64 sb_work_item, i64 sb_work_items, SB_LIST parameters)
 
+#define lowest_bit(n) __builtin_ctzll(n)
+
 #define atomic_add_u32(counter, amount) __atomic_fetch_add((counter), (amount), __ATOMIC_RELAXED)
 
 #define atomic_add_scalar(to, amount)                                                              \

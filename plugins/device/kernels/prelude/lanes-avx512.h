@@ -24,6 +24,7 @@ FUNCTION mask i_eq(integer a, integer b) { return SB_COMPARE(a, b, 0); }
 
 FUNCTION mask mask_if(int condition) { return condition ? SB_ALL : 0; }
 FUNCTION mask mask_not(mask m) { return ~m; }
+FUNCTION u32 lane_bits(mask m) { return m; }
 FUNCTION int any_lane(mask m) { return m != 0; }
 FUNCTION int all_lanes(mask m) { return m == SB_ALL; }
 FUNCTION int count_lanes(mask m) { return __builtin_popcount(m); }

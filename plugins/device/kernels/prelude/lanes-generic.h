@@ -17,14 +17,14 @@ FUNCTION mask i_lt(integer a, integer b) { return (mask)(a < b); }
 FUNCTION mask i_eq(integer a, integer b) { return (mask)(a == b); }
 
 #ifdef SB_X86
-FUNCTION u32 sb_lane_bits(mask m) { return SB_X86(movmsk)((real)m); }
+FUNCTION u32 lane_bits(mask m) { return SB_X86(movmsk)((real)m); }
 FUNCTION real where(mask m, real a, real b) { return SB_X86(blendv)(b, a, (real)m); }
 FUNCTION real r_min(real a, real b) { return SB_X86(min)(a, b); }
 FUNCTION real r_max(real a, real b) { return SB_X86(max)(a, b); }
 FUNCTION real r_floor(real x) { return SB_X86(round)(x, 9); }
-FUNCTION int any_lane(mask m) { return sb_lane_bits(m) != 0; }
+FUNCTION int any_lane(mask m) { return lane_bits(m) != 0; }
 #else
-FUNCTION u32 sb_lane_bits(mask m) { u32 n = 0; SB_EACH_LANE n |= m[lane] & 1u << lane; return n; }
+FUNCTION u32 lane_bits(mask m) { u32 n = 0; SB_EACH_LANE n |= m[lane] & 1u << lane; return n; }
 FUNCTION real where(mask m, real a, real b) { return (real)((m & (mask)a) | (~m & (mask)b)); }
 FUNCTION real r_min(real a, real b) { return where(lt(a, b), a, b); }
 FUNCTION real r_max(real a, real b) { return where(lt(b, a), a, b); }
@@ -51,7 +51,7 @@ FUNCTION real r_fma(real a, real b, real c)
 FUNCTION mask mask_if(int condition) { return i_splat(condition ? -1 : 0); }
 FUNCTION mask mask_not(mask m) { return ~m; }
 FUNCTION int all_lanes(mask m) { return !any_lane(~m); }
-FUNCTION int count_lanes(mask m) { return __builtin_popcount(sb_lane_bits(m)); }
+FUNCTION int count_lanes(mask m) { return __builtin_popcount(lane_bits(m)); }
 FUNCTION int lane_on(mask m, int lane) { return m[lane] != 0; }
 FUNCTION mask only_lane(int lane) { return i_eq(lane_ids(), i_splat(lane)); }
 FUNCTION mask first_lanes(i64 n) { return i_lt(lane_ids(), i_splat(n > LANES ? LANES : n < 0 ? 0 : n)); }

@@ -27,6 +27,7 @@ typedef union {
 
 #define mask_if(condition) ((condition) != 0)
 #define mask_not(m) (!(m))
+#define lane_bits(m) ((u32)(m))
 #define any_lane(m) (m)
 #define all_lanes(m) (m)
 #define count_lanes(m) (m)

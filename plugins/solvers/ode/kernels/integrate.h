@@ -1,5 +1,7 @@
 /* The integrator's loop, and what happens between attempts: observing, dosing and changing tasks.
  *
+ * Tasks need different numbers of steps, between different stops. So each pass of the loop makes
+ * one attempt in every lane, wherever its task has got to, and no lane waits for another's stop.
  * Every method runs this one kernel, so that they agree to the last bit. Few lanes reach a stop in
  * any one pass, so they are served one by one, which on a CPU beats gathers and scatters.
  *
@@ -14,15 +16,10 @@ typedef u32 lane_set;
 #endif
 #define EVERY_LANE ((lane_set)-1 >> (8 * sizeof(lane_set) - WIDTH))
 
-#if LANES == 1 || SB_AVX512
-#define set_of(m) ((lane_set)(m))
-#else
-#define set_of(m) ((lane_set)sb_lane_bits(m))
-#endif
 #if WIDTH == 1
 #define lowest_of(set) 0
 #else
-#define lowest_of(set) __builtin_ctzll(set)
+#define lowest_of(set) lowest_bit(set)
 #endif
 
 /* Writing a whole vector spares the next load of it a failed store forwarding. */
@@ -73,6 +70,7 @@ FUNCTION void begin_task(const batch *b, tasks *s, int lane, cursor *at)
     SET_LANE(s->t, lane, 0);
     SET_LANE(s->error, lane, 0);
     SET_LANE(s->h, lane, b->first_step[at->task]);
+    SET_LANE(s->ideal, lane, b->first_step[at->task]);
     s->attempts = i_where(only_lane(lane), i_splat(0), s->attempts);
 }
 
@@ -193,7 +191,7 @@ FUNCTION void clear_tasks(tasks *s)
     EACH_STATE s->slope[j] = REAL(0);
     EACH(i, 0, CONSTANTS) s->c[i] = REAL(1);
     s->t = s->error = s->origin = s->taken = REAL(0);
-    s->h = s->stop = REAL(1);
+    s->h = s->ideal = s->stop = REAL(1);
     s->attempts = i_splat(0);
     s->running = mask_if(0);
 }
@@ -241,7 +239,7 @@ KERNEL(integrate,
         do {
             attempt_steps(tape, s, limits);
             running = 0;
-            EACH_VECTOR running |= set_of(s[v].running) << v * LANES;
+            EACH_VECTOR running |= (lane_set)lane_bits(s[v].running) << v * LANES;
             pass++;
         } while (nested && running);
     }

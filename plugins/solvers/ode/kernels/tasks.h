@@ -31,6 +31,7 @@ typedef struct {
     real slope[STATES];            /* At (t, y). Only an explicit stepper keeps it. */
     real c[AT_LEAST_1(CONSTANTS)]; /* What depends on the parameters alone. */
     real t, h, stop;
+    real ideal;         /* The step that the last accepted attempt should have had. */
     real error;         /* Of the last attempt: the square of its weighted norm. */
     real origin, taken; /* With a fixed step, t is origin + taken h. */
     integer attempts;
