@@ -48,16 +48,18 @@ static long attempts_of(void *cvode)
     return steps + rejected + diverged;
 }
 
-static sb_ode_status advance(sb_kit_task *task, double stop)
+/* With a first step of 0, CVODE estimates one. */
+static void restart(sb_kit_task *task, double first_step)
 {
     solver *s = task->work;
-    if (task->restart) {
-        /* It refuses to estimate a first step toward a stop that is within rounding. */
-        const bool close = stop - task->t < 100 * DBL_EPSILON * fabs(stop);
-        CVodeReInit(s->cvode, task->t, s->algebra.vector);
-        CVodeSetInitStep(s->cvode, close ? task->h : 0);
-        s->counted = 0;
-    }
+    CVodeReInit(s->cvode, task->t, s->algebra.vector);
+    CVodeSetInitStep(s->cvode, first_step);
+    s->counted = 0;
+}
+
+static sb_ode_status integrate(sb_kit_task *task, double stop)
+{
+    solver *s = task->work;
     if (task->attempts >= task->ode->max_steps)
         return SB_ODE_MAX_STEPS;
     CVodeSetMaxNumSteps(s->cvode, (long)(task->ode->max_steps - task->attempts));
@@ -70,6 +72,23 @@ static sb_ode_status advance(sb_kit_task *task, double stop)
     const bool in_model = result == CV_FIRST_RHSFUNC_ERR || result == CV_REPTD_RHSFUNC_ERR ||
                           result == CV_UNREC_RHSFUNC_ERR;
     return in_model ? SB_ODE_NOT_FINITE : SB_ODE_STEP_UNDERFLOW;
+}
+
+/* CVODE's estimate is never below the rounding error of the stop. So it has none for a stop that
+ * near, and too long a one for a start that steep. Those get the harness's first step. */
+static sb_ode_status advance(sb_kit_task *task, double stop)
+{
+    if (!task->restart)
+        return integrate(task, stop);
+    const double start = task->t;
+    if (stop - start >= 100 * DBL_EPSILON * fabs(stop)) {
+        restart(task, 0);
+        const sb_ode_status status = integrate(task, stop);
+        if (status == SB_ODE_OK || task->t != start)
+            return status;
+    }
+    restart(task, task->h);
+    return integrate(task, stop);
 }
 
 static void solver_clear(void *memory)
