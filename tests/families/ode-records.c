@@ -50,6 +50,8 @@ static void assert_rows(const char *csv, size_t count, const double *expected)
 static void a_table_reads_the_same_however_it_is_saved(G_GNUC_UNUSED void **state)
 {
     static const char *const tables[] = {
+        "#ID TIME AMT RATE II ADDL K\n1.0 0 100 50 . . .1\n1 1 . . . . .\n1.00 4 . . . . .\n"
+        "2 0 200 . 12 1 .2\n2.0 13 . . . . .\n",
         "ID,TIME,AMT,RATE,EVID,CMT,II,ADDL,DV,MDV,K\n1,0,100,50,1,1,0,0,.,1,0.1\n1,1,.,.,0,1,.,.,"
         "47.1,0,0.1\n"
         "1,4,.,.,0,1,.,.,74.9,0,0.1\n2,0,200,0,1,1,12,1,.,1,0.2\n2,13,.,.,0,1,.,.,180,0,0.2\n",
@@ -146,6 +148,7 @@ static void what_is_not_supported_is_refused_by_name_and_line(G_GNUC_UNUSED void
         {"ID,TIME,AMT,RATE\n1,0,.,.\n1,0,5,-2\n", "RATE is -2"},
         {"ID,TIME,AMT,RATE\n1,0,.,.\n1,0,.,3\n", "RATE with no AMT"},
         {"ID,TIME,AMT,DUR\n1,0,.,.\n1,0,5,2\n", "DUR is not supported"},
+        {"ID,TIME,EVID,DOSE\n1,0,0,.\n1,0,1,5\n", "no column is named AMT"},
         {"ID,TIME,EVID\n1,0,0\n1,0,3\n", "EVID is 3"},
         {"ID,TIME,EVID,AMT\n1,0,0,0\n1,0,0,5\n", "EVID is 0, but"},
         {"ID,TIME,AMT,CMT\n1,0,.,7\n1,0,5,2\n", "CMT is 2"},

@@ -234,6 +234,8 @@ static sb_status read_record(const reader *self, uint32_t subject, sb_error *err
     if (event != 1 && gives)
         return refuse(self, self->columns[EVID], err,
                       "EVID is %g, but the row has the AMT or RATE of a dose", event);
+    if (event == 1 && self->columns[AMT] == SB_TABLE_ABSENT)
+        return refuse(self, self->columns[EVID], err, "EVID is 1, but no column is named AMT");
     if (event == 2)
         return SB_OK;
     sb_ode_record record = {.time = cells[TIME],
@@ -272,10 +274,19 @@ static sb_status read_covariates(const reader *self, uint32_t subject, sb_error 
     return SB_OK;
 }
 
+/* 7.0 is the subject 7, as a program that holds the column as reals may write it. */
+static char *plain_id(const char *id)
+{
+    const size_t digits = strspn(id, "0123456789");
+    const bool whole =
+        digits > 0 && id[digits] == '.' && id[digits + 1 + strspn(id + digits + 1, "0")] == '\0';
+    return whole ? g_strndup(id, digits) : g_strdup(id);
+}
+
 static uint32_t find_subject(const reader *self)
 {
     sb_ode_subjects *into = self->into;
-    const char *id = sb_table_text(self->table, self->row, self->columns[ID]);
+    g_autofree char *id = plain_id(sb_table_text(self->table, self->row, self->columns[ID]));
     const uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, id));
     if (known > 0)
         return known - 1;
