@@ -4,7 +4,7 @@ x_title = 'order'; x_unit = 'plain'
 y_title = 'time for a cell'
 
 # A strategy has the same marker and dash in every panel.
-strategies = 'local-elem global-nz shared-nz shared-elem atomic'
+strategies = 'local-elem atomic global-nz shared-nz shared-elem'
 strategy(c) = sum [i=1:words(strategies)] (word(strategies, i) eq Label[c]) * i
 marker(c) = Markers[1 + strategy(c)]
 dash(c) = strategy(c) == 0 ? 1 : 2 + strategy(c) % 4

@@ -5,7 +5,7 @@ y_title = 'speed-up, f32 against f64'; y_unit = 'times'
 reference = 1; reference_title = 'serial'
 
 # A strategy has the same marker and dash in every panel.
-strategies = 'local-elem global-nz shared-nz shared-elem atomic'
+strategies = 'local-elem atomic global-nz shared-nz shared-elem'
 strategy(c) = sum [i=1:words(strategies)] (word(strategies, i) eq Label[c]) * i
 marker(c) = Markers[1 + strategy(c)]
 dash(c) = strategy(c) == 0 ? 1 : 2 + strategy(c) % 4

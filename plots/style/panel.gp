@@ -13,8 +13,9 @@ do for [c=First[p]:(LabelWidth[p] > 0 ? Last[p] : 0)] {
     key_x = left + 14 + key_width(p) * ((c - First[p]) % key_columns(p))
     key_y = down(Top[p] + 36 + 18 * ((c - First[p]) / key_columns(p)))
     if (joined && Ticks[p] == 0) {
+        # The SVG terminal joins lines of one width and colour, and gives all the first one's dashes.
         set arrow from screen across(key_x), key_y to screen across(key_x + 28), key_y nohead \
-            linecolor rgb colour(Backend[c]) linewidth 1.5 dashtype dash(c)
+            linecolor rgb colour(Backend[c]) linewidth 1.5 + 0.01 * (c % 2) dashtype dash(c)
     }
     set label '' at screen across(key_x + 14), key_y point pointtype marker(c) pointsize dot \
         linecolor rgb colour(Backend[c])
