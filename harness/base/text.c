@@ -84,6 +84,17 @@ GPtrArray *sb_folder_list(const char *folder, const char *suffix)
     return paths;
 }
 
+sb_status sb_text_read(const char *path, char **text, sb_error *err)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    g_autofree char *whole = NULL;
+    g_autoptr(GError) error = NULL;
+    if (!g_file_get_contents(path, &whole, NULL, &error))
+        return sb_fail(err, SB_ERR_INPUT, "%s", error->message);
+    *text = g_strdup(whole + (g_str_has_prefix(whole, mark) ? strlen(mark) : 0));
+    return SB_OK;
+}
+
 char *sb_path_stem(const char *path)
 {
     char *name = g_path_get_basename(path);

@@ -20,6 +20,9 @@ int sb_compare_strings(const void *a, const void *b);
 /* The sorted paths of the files in a folder whose names end in suffix. Empty if it is missing. */
 GPtrArray *sb_folder_list(const char *folder, const char *suffix);
 
+/* A small file's text, without a byte-order mark. Free it with g_free. */
+sb_status sb_text_read(const char *path, char **text, sb_error *err);
+
 /* A file's name without its folder and extension. */
 char *sb_path_stem(const char *path);
 

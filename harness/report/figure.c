@@ -74,6 +74,9 @@ static sb_status check_section(const sb_section *section, bool chart, sb_error *
         const char *text = sb_section_get(section, numeric[i]);
         if (text != NULL && isnan(sb_fact_number(text)))
             return sb_fail(err, SB_ERR_INPUT, "%s: '%s' is not a number", numeric[i], text);
+        if (text != NULL && g_regex_match_simple("^[1-9]\\d{0,2},\\d{3}$", text, 0, 0))
+            return sb_fail(err, SB_ERR_INPUT, "%s: '%s' reads two ways; write it without a comma",
+                           numeric[i], text);
     }
     const char *combine = sb_section_get(section, "combine");
     if (combine != NULL && !g_strv_contains(combinations, combine))
@@ -227,9 +230,11 @@ static sb_status read_figure(const char *folder, sb_figure_fill *fill, GPtrArray
     g_ptr_array_add(figures, figure);
 
     g_autofree char *path = g_build_filename(folder, "figure.ini", NULL);
+    g_autofree char *text = NULL;
+    SB_TRY(sb_text_read(path, &text, err));
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(GError) error = NULL;
-    if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, &error))
+    if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_NONE, &error))
         return sb_fail(err, SB_ERR_INPUT, "%s: %s", path, error->message);
     g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
     for (size_t i = 0; groups[i] != NULL; i++) {

@@ -222,9 +222,7 @@ static sb_status copy_script(const char *path, const char *head, const char *fol
                              const char *name, sb_error *err)
 {
     g_autofree char *script = NULL;
-    g_autoptr(GError) error = NULL;
-    if (!g_file_get_contents(path, &script, NULL, &error))
-        return sb_fail(err, SB_ERR_INPUT, "%s", error->message);
+    SB_TRY(sb_text_read(path, &script, err));
     g_autofree char *whole = g_strconcat(head, script, NULL);
     return sb_page_file(folder, name, ".gp", whole, err);
 }

@@ -21,6 +21,8 @@ static void a_users_figure_runs_in_one_place_and_is_drawn_in_another(void **stat
     (void)state;
     need_backend("openmp");
     const char *figure = own_figure(ONE_PANEL);
+    /* As Notepad saves them. */
+    assert_exit(shell("sed -i '1s/^/\\xef\\xbb\\xbf/; s/$/\\r/' %s/*", figure), 0);
     const char *node = scratch_path("node");
     const char *desk = scratch_path("desk");
     const char *run =

@@ -168,6 +168,7 @@ static void a_bad_figure_names_its_fault(void **state)
         {"[chart a]\ny=time_s\nx=size\nbaseline=peer=1|size>=\n", "write the filter"},
         {"[check a]\nvalue=speedup\nsays=s\nleast=3\n", "give 'claim'"},
         {"[check a]\nvalue=speedup\nsays=s\nclaim=c\nleast=x\n", "least: 'x' is not a number"},
+        {"[check a]\nvalue=size\nsays=s\nclaim=c\nleast=1,000\n", "'1,000' reads two ways"},
         {"[chart a]\ny=speedup\nx=size\n", "'speedup' needs a baseline"},
         {"[chart a]\ny=time_s\nx=method\n", "'method' is text"},
         {"[plot]\n", "sections are"},
