@@ -59,7 +59,7 @@ def equations(rhs: sb.Graph) -> list[tuple[Any, Any]]:
         operands = [values[k] for k in node.operands]
         if moving.intersection(node.operands):
             if node.op in SWITCHES:
-                raise sb.Unsupported("a Taylor series cannot cross a switch that the states move")
+                raise sb.Unsupported("a Taylor series cannot cross a switch in time or in a state")
             moving.add(number)
         if node.op == Op.INPUT:
             values[number] = inputs[node.a]

@@ -10,8 +10,8 @@ sweep_tests += 'families/interval-operations'
 sweep_tests += 'families/pinv-gpu'
 quick_tests += ['families/interval-factors', 'families/interval-screen']
 quick_tests += ['families/ode-bounds', 'families/ode-records', 'families/ode-verify']
-slow_tests += ['families/ode-hazards', 'families/ode-methods', 'families/ode-solve',
-               'families/ode-steppers']
+slow_tests += ['families/ode-hazards', 'families/ode-solve', 'families/ode-steppers']
+sweep_tests += 'families/ode-methods'
 quick_tests += ['families/nonlinear-workloads', 'families/nonlinear-files',
   'families/nonlinear-verify']
 slow_tests += ['families/nonlinear-fits', 'families/nonlinear-methods', 'families/nonlinear-units']
