@@ -14,9 +14,10 @@ typedef struct job {
 
 enum { SOLVER_VECTORS = 4 };
 
-/* Every size is a constant in its own copy of the loop, and that has the processor's vectors. */
+/* Every size is a constant in its own copy of the loop, and that has the processor's vectors.
+ * Under a sanitizer so many copies would take minutes to compile. */
 #define INLINE static inline __attribute__((always_inline))
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__)
 #define TUNED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define TUNED
