@@ -91,6 +91,10 @@ static bool is_at_minimum(const solver *s, int n, double tolerances)
     double explained = 0, squares = 0, terms = 0;
     for (int i = 0; i < s->m; i++)
         squares += s->f[i] * s->f[i];
+    /* Squares that have underflowed prove nothing. */
+    for (int i = 0; squares < DBL_MIN / DBL_EPSILON / DBL_EPSILON && i < s->m; i++)
+        if (s->f[i] != 0)
+            return false;
     for (int k = 0; k < n; k++) {
         explained += s->qtf[k] * s->qtf[k];
         for (int i = 0; i <= k; i++) {

@@ -128,6 +128,21 @@ static void undetermined_unknowns_get_no_standard_errors(void **state)
     assert_string_equal(csv_cell(r->out, 0, "se1"), "nan");
 }
 
+/* With readings of 0, the squares underflow long before the residuals do. */
+static void a_blank_is_never_falsely_claimed(void **state)
+{
+    const char *backend = *state;
+    need_backend(backend);
+    const char *solve = text_of("solvebench solve --backend %s", backend);
+    const ran *r = shell("%s %s", solve, fit_file("1", 5, "exp(-x[1] * i)", "0"));
+    assert_string_not_equal(csv_cell(r->out, 0, "status"), "ok");
+    r = shell("%s %s", solve, fit_file("0.7, 1.3", 9, "x[1] * sin(i) + x[2] * exp(-t)", "0"));
+    assert_int_equal(csv_rows(r->out), 1);
+    assert_near(csv_number(r->out, 0, "x1"), 0, 1e-100);
+    if (strcmp(backend, "openmp") == 0)
+        assert_string_equal(csv_cell(r->out, 0, "status"), "ok");
+}
+
 /* The nominal item has no noise, so the fit finds what was simulated. */
 static void the_built_in_fits_are_solved(void **state)
 {
@@ -183,6 +198,8 @@ int main(void)
         cmocka_unit_test(a_long_line_has_its_standard_errors),
         cmocka_unit_test(awkward_fits_are_solved),
         cmocka_unit_test(undetermined_unknowns_get_no_standard_errors),
+        ON(a_blank_is_never_falsely_claimed, "openmp"),
+        ON(a_blank_is_never_falsely_claimed, "minpack"),
         ON(the_built_in_fits_are_solved, "openmp"),
         ON(the_built_in_fits_are_solved, "minpack"),
         cmocka_unit_test(a_method_that_does_not_fit_is_unsupported),

@@ -43,6 +43,17 @@ static const char problem[] =
     "    for i, row in ipairs(rows) do r[i] = misfit(row[1], row[2], row[3], table.unpack(b)) end\n"
     "    return r end }\n";
 
+static const char *problem_file(size_t i)
+{
+    const char *text = file_text(extra_data_path(text_of("nist/%s.dat", datasets[i][0])));
+    return scratch_file(
+        text_of("%s.lua", datasets[i][0]),
+        text_of("local text = [==[%s]==]\n"
+                "local function misfit(y, x, z, b1, b2, b3, b4, b5, b6, b7, b8, b9)\n"
+                "  return %s end\n%s",
+                text, datasets[i][1], problem));
+}
+
 static void check_certified(const char *name, const char *text, const char *out)
 {
     g_autoptr(GRegex) line = g_regex_new("b(\\d) = +\\S+ +\\S+ +(\\S+) +(\\S+)", 0, 0, NULL);
@@ -64,23 +75,30 @@ static void five_digits_are_certified(void **state)
     (void)state;
     need_backend("openmp");
     for (size_t i = 0; i < SB_COUNT(datasets); i++) {
-        const char *text = file_text(extra_data_path(text_of("nist/%s.dat", datasets[i][0])));
-        const char *path = scratch_file(
-            text_of("%s.lua", datasets[i][0]),
-            text_of("local text = [==[%s]==]\n"
-                    "local function misfit(y, x, z, b1, b2, b3, b4, b5, b6, b7, b8, b9)\n"
-                    "  return %s end\n%s",
-                    text, datasets[i][1], problem));
+        const char *path = problem_file(i);
         for (int start = 1; start <= 2; start++) {
             const ran *r = shell("solvebench solve %s -P start=%d", path, start);
             assert_exit(r, 0);
-            check_certified(datasets[i][0], text, r->out);
+            check_certified(datasets[i][0], file_text(path), r->out);
         }
     }
 }
 
+/* Its valley is too narrow for f32, and a point on the valley's side looks like a minimum. */
+static void single_precision_is_not_flattered(void **state)
+{
+    (void)state;
+    need_backend("openmp");
+    const char *out = shell("solvebench solve %s --precision f32", problem_file(0))->out;
+    if (strcmp(csv_cell(out, 0, "status"), "ok") == 0)
+        assert_near(csv_number(out, 0, "x1") / -2523.5, 1, 0.1);
+    else
+        assert_string_not_equal(csv_cell(out, 0, "status"), "wrong");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(five_digits_are_certified)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(five_digits_are_certified),
+                                       cmocka_unit_test(single_precision_is_not_flattered)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -178,13 +178,16 @@ static double hidden_range(const sb_minimum_finder *f, size_t k, double spread)
     return fmax(range, f->accuracy->tiny * f->terms / f->basis.lengths[k]);
 }
 
-static sb_minimum_finding weigh_unknown(sb_minimum_finder *f, size_t k)
+/* Beside the floor of a curved valley the Hessian is far too large, and Newton's step too short. So
+ * with orthonormal images, the step of the linear model must be short as well. */
+static sb_minimum_finding weigh_unknown(sb_minimum_finder *f, size_t k, bool orthonormal)
 {
     for (size_t j = 0; j < f->n; j++)
         f->work[j] = f->basis.directions[j * f->n + k];
     const double spread = f->size * sb_length(f->work, f->n);
+    const double linear_step = orthonormal ? sb_inner(f->work, f->slopes, f->n) : 0;
     solve_hessian(f, f->work);
-    const double distance = fabs(sb_inner(f->work, f->slopes, f->n));
+    const double distance = fmax(fabs(linear_step), fabs(sb_inner(f->work, f->slopes, f->n)));
     const double doubt = f->noise * sb_length(f->work, f->n), range = hidden_range(f, k, spread);
     if (!(doubt <= range))
         return SB_MINIMUM_HIDDEN;
@@ -194,7 +197,7 @@ static sb_minimum_finding weigh_unknown(sb_minimum_finder *f, size_t k)
     return distance <= allowed ? SB_MINIMUM_NEAR : SB_MINIMUM_FAR;
 }
 
-static sb_minimum_finding weigh_in_basis(sb_minimum_finder *f)
+static sb_minimum_finding weigh_in_basis(sb_minimum_finder *f, bool orthonormal)
 {
     if (!factor_hessian(f))
         return SB_MINIMUM_FLAT;
@@ -202,7 +205,7 @@ static sb_minimum_finding weigh_in_basis(sb_minimum_finder *f)
         return SB_MINIMUM_FAR;
     sb_minimum_finding worst = SB_MINIMUM_NEAR;
     for (size_t k = 0; k < f->n; k++) {
-        const sb_minimum_finding finding = weigh_unknown(f, k);
+        const sb_minimum_finding finding = weigh_unknown(f, k, orthonormal);
         worst = MAX(worst, finding);
     }
     return worst;
@@ -234,11 +237,11 @@ sb_minimum_finding sb_minimum_find(sb_minimum_finder *f, const double *x, const 
     /* Orthonormal images suit an ill-conditioned J. Where J loses rank at the minimum, only the
      * second derivatives hold x in place, and J's own columns show that. */
     const sb_minimum_finding first =
-        sb_columns_orthogonalise(&f->basis) ? weigh_in_basis(f) : SB_MINIMUM_FLAT;
+        sb_columns_orthogonalise(&f->basis) ? weigh_in_basis(f, true) : SB_MINIMUM_FLAT;
     if (first <= SB_MINIMUM_HIDDEN)
         return first;
     sb_columns_normalise(&f->basis, f->point.jacobian);
-    const sb_minimum_finding second = weigh_in_basis(f);
+    const sb_minimum_finding second = weigh_in_basis(f, false);
     return MIN(first, second);
 }
 

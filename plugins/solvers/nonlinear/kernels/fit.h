@@ -79,7 +79,7 @@ FUNCTION void review_stall(descent *d, scalar tolerance)
     const real allowed = STALLED_TOLERANCES * tolerance * r_sqrt(d->model.sums[AT(N, N)]) +
                          STALLED_TERMS * r_sqrt(d->terms);
     const mask stalled = i_eq(d->status, i_splat(STALLED));
-    mask level = stalled & is_finite(allowed);
+    mask level = stalled & is_finite(allowed) & ge(allowed * allowed, splat(SMALLEST_NORMAL));
     for (int k = 0; k < N; k++)
         level =
             level & lt(r_abs(d->model.sums[AT(k, N)]), allowed * r_sqrt(d->model.sums[AT(k, k)]));
@@ -87,14 +87,15 @@ FUNCTION void review_stall(descent *d, scalar tolerance)
     d->status = i_where(level, i_splat(SOLVED), d->status);
 }
 
-/* Try 0 goes on from where the first kernel ended, and try 1 leaves the start with the other
- * penalty. Later ones leave from points around the start. */
+/* Try 0 goes on from where the first kernel ended, with 0 for what was shrinking without end. Try 1
+ * leaves the start with the other penalty. Later ones leave from points around the start. */
 FUNCTION void begin_try(BATCH_PARAMETERS, descent *d, real *values, integer items, mask lanes,
                         int attempt)
 {
     for (int k = 0; k < N; k++) {
         const real first = gather(start + k * count, items, lanes);
-        const real best = gather(x + k * count, items, lanes);
+        const real ended = gather(x + k * count, items, lanes);
+        const real best = where(le(r_abs(ended), EPSILON * EPSILON * r_abs(first)), REAL(0), ended);
         const real centre = nonzero_start(first, best);
         const real moved = centre * (LIT(1) + restart_offset(splat((scalar)attempt), k));
         values[k] = attempt == 0 ? best : attempt == 1 ? first : moved;
