@@ -56,6 +56,18 @@ static void make_graph(GRand *random, random_graph *g)
     g->graph = (sb_graph){sizeof g->graph, INPUTS, NODES, OUTPUTS, "random", g->nodes, g->outputs};
 }
 
+/* Whether the kit's OpenCL text takes the place of the backend's own straight-line code. */
+static bool from_kit;
+
+static void add_kits_text(sb_job *job, const char *name, const sb_graph *graph)
+{
+    void *kit = NULL;
+    sb_error err;
+    assert_ok(sb_kit_job_new(NULL, job->spec, sizeof(sb_kit_job), &kit, &err), err);
+    g_string_append(job->source, sb_kit_source(kit, graph, name, SB_KIT_OPENCL));
+    sb_kit_release(kit);
+}
+
 static void write_source(sb_job *job)
 {
     job->strict = true;
@@ -64,8 +76,13 @@ static void write_source(sb_job *job)
     g_autoptr(GString) calls = g_string_new(NULL);
     for (int i = 0; i < 2 * GRAPHS; i++) {
         const char *name = text_of("graph%d", i);
-        sb_job_graph_as(job, name, &graphs[i / 2].graph, i % 2);
-        g_string_append_printf(calls, "%s(tape, x, y + %d * OUTPUTS);\n", name, i);
+        const bool plain = from_kit && i % 2 == 0;
+        if (plain)
+            add_kits_text(job, name, &graphs[i / 2].graph);
+        else
+            sb_job_graph_as(job, name, &graphs[i / 2].graph, i % 2);
+        g_string_append_printf(calls, "%s(%sx, y + %d * OUTPUTS);\n", name, plain ? "" : "tape, ",
+                               i);
     }
     g_string_append_printf(
         job->source,
@@ -207,6 +224,18 @@ static void code_tape_and_peer_agree_with_the_graph(G_GNUC_UNUSED void **state)
     check_tapes(evaluate(SB_F32)->outputs[0]);
 }
 
+static void the_kits_opencl_text_agrees_with_the_tape(G_GNUC_UNUSED void **state)
+{
+    need_device();
+    if (strcmp(backend->name, "opencl") != 0)
+        skip();
+    from_kit = true;
+    const sb_case *doubles = evaluate(SB_F64), *floats = evaluate(SB_F32);
+    from_kit = false;
+    check_tapes(doubles->outputs[0]);
+    check_tapes(floats->outputs[0]);
+}
+
 static void a_long_sum_needs_few_slots(G_GNUC_UNUSED void **state)
 {
     enum { TERMS = 200000 };
@@ -269,6 +298,7 @@ int main(void)
     test_driver.run = run;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_tape_and_peer_agree_with_the_graph),
+        cmocka_unit_test(the_kits_opencl_text_agrees_with_the_tape),
         cmocka_unit_test(a_long_sum_needs_few_slots),
         cmocka_unit_test(idle_constants_hold_no_slots),
         cmocka_unit_test(literals_are_exact),
