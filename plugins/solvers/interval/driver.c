@@ -135,7 +135,7 @@ static void make_plans(state *s, const sb_graph *graph, sb_type precision)
 {
     sb_plan_make(&s->fast.plan, graph, precision, s->point);
     if (!s->point) {
-        sb_plan_specialise(&s->fast.plan, precision);
+        sb_plan_specialise(&s->fast.plan, precision, !s->compiled);
         sb_plan_make(&s->careful.plan, graph, precision, false);
         sb_plan_shorten_lives(&s->careful.plan);
     }

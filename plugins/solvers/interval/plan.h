@@ -44,8 +44,9 @@ double sb_plan_guard(sb_type precision);
 
 /* The graph's own steps. With `point`, they are for plain floating point. */
 void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool point);
-/* Makes them the fast pass's: cheaper products, and guards against overflow. */
-void sb_plan_specialise(sb_plan *plan, sb_type precision);
+/* Makes them the fast pass's: cheaper products, and guards against overflow. With
+ * `guarded_sums`, every sum is taken to guard its own result. */
+void sb_plan_specialise(sb_plan *plan, sb_type precision, bool guarded_sums);
 /* Joins each product that only a sum reads to that sum, which spares a tape a store and a load. */
 void sb_plan_fuse(sb_plan *plan);
 /* Reorders the steps so that they need fewer registers or slots. */

@@ -121,7 +121,7 @@ static void specialise_product(sb_plan_step *step, const sb_plan_step *steps,
             make_product(step, SB_PLAN_STRETCH, k);
 }
 
-void sb_plan_specialise(sb_plan *plan, sb_type precision)
+void sb_plan_specialise(sb_plan *plan, sb_type precision, bool guarded_sums)
 {
     const size_t most = 2 * (size_t)plan->count + 1;
     sb_plan_step *steps = g_new0(sb_plan_step, most);
@@ -139,6 +139,8 @@ void sb_plan_specialise(sb_plan *plan, sb_type precision)
             continue;
         known[at] = infer(step, known, guard);
         known[at].size = known[at].size * 1.0001 + 0x1p-100; /* For the step's own rounding. */
+        if (guarded_sums && (step->kind == SB_OP_ADD || step->kind == SB_OP_SUB))
+            known[at].size = fmin(known[at].size, guard);
         /* A gate differs from a product only on the empty set. */
         if (step->kind == SB_OP_GATE)
             step->kind = SB_OP_MUL;

@@ -6,8 +6,8 @@
 /* Up to this angle, three numbers hold enough of pi/2. */
 #define LARGEST_ANGLE BY_PRECISION(0x1p36, 0x1p14f)
 
-/* In EPSILONs of the result. The reduction gives 2 u, and the series 2.2 u at most. A tangent is
- * their quotient: 7 u, and up to 5 u for the division. Widening adds 2 to either figure. */
+/* In EPSILONs of the result. The reduction gives 2 u, and the polynomials 2.5 u at most. A tangent
+ * is their quotient: 8 u, and up to 5 u for the division. Widening adds 2 to either figure. */
 #define ULPS_OWN_SIN 2
 #define ULPS_OWN_TAN 5
 
@@ -25,58 +25,57 @@ FUNCTION real less_right_angles(real x, real n)
     return r_fma(n, REAL(BY_PRECISION(0x1.f1976b7ed8fbcp-110, 0x1.ee59dap-50)), x);
 }
 
-/* The terms of Taylor's series after the first, divided by the square of the angle. `first` is 2
- * for the cosine and 3 for the sine. Up to pi/4, those that it leaves out are below u/30. */
-FUNCTION real series_tail(real square, int first)
+/* (sin r / r - 1) / z and (cos r - 1) / z, with z = r^2, interpolated at Chebyshev's points for r
+ * up to 1.002 pi/4. They put the sine and the cosine off by u/5 at most. Terms go in pairs, which
+ * halves the chain of operations that wait for each other. */
+#define TWO_TERMS(first, second) r_fma(z, REAL(second), REAL(first))
+
+FUNCTION real sine_tail(real z)
 {
-    const scalar by_factorial[] = {LIT(1),
-                                   LIT(1),
-                                   LIT(1 / 2.0),
-                                   LIT(1 / 6.0),
-                                   LIT(1 / 24.0),
-                                   LIT(1 / 120.0),
-                                   LIT(1 / 720.0),
-                                   LIT(1 / 5040.0),
-                                   LIT(1 / 40320.0),
-                                   LIT(1 / 362880.0),
-                                   LIT(1 / 3628800.0),
-                                   LIT(1 / 39916800.0),
-                                   LIT(1 / 479001600.0),
-                                   LIT(1 / 6227020800.0),
-                                   LIT(1 / 87178291200.0),
-                                   LIT(1 / 1307674368000.0),
-                                   LIT(1 / 20922789888000.0),
-                                   LIT(1 / 355687428096000.0)};
-    const int last = first + BY_PRECISION(14, 8);
-    real sum = splat(by_factorial[last]);
-    UNROLL
-    for (int power = last - 2; power >= first; power -= 2)
-        sum = r_fma(-square, sum, splat(by_factorial[power]));
-    return -sum;
+#if F64
+    const real last = r_fma(z * z, TWO_TERMS(-0x1.ae60023696a43p-26, 0x1.5e07f04f301b6p-33),
+                            TWO_TERMS(-0x1.a01a019e7d21ap-13, 0x1.71de378e148cap-19));
+    return r_fma(z * z, last, TWO_TERMS(-0x1.5555555555555p-3, 0x1.1111111110b97p-7));
+#else
+    return r_fma(z * z, TWO_TERMS(-0x1.a0139ap-13, 0x1.6db9d4p-19),
+                 TWO_TERMS(-0x1.555556p-3, 0x1.11110ep-7));
+#endif
 }
 
-FUNCTION real nearest_whole(real x, scalar factor)
+FUNCTION real cosine_tail(real z)
 {
-    return r_floor(r_fma(x, splat(factor), REAL(0.5)));
+#if F64
+    const real last = r_fma(z * z, TWO_TERMS(0x1.1eea78e00e337p-29, -0x1.8ff623ade3851p-37),
+                            TWO_TERMS(0x1.a01a019dd80bbp-16, -0x1.27e4f8dcb4f26p-22));
+    const real rest = r_fma(z * z, last, TWO_TERMS(0x1.5555555555551p-5, -0x1.6c16c16c15d2ep-10));
+#else
+    const real rest = r_fma(z, TWO_TERMS(-0x1.6c0df6p-10, 0x1.9a6966p-16), REAL(0x1.55554cp-5));
+#endif
+    return r_fma(z, rest, REAL(-0.5));
+}
+
+FUNCTION mask has_bit(real x, int bit)
+{
+    return i_ne(to_bits(x) & bit, splat_bits(0));
 }
 
 FUNCTION circle_point on_circle(real angle)
 {
-    const real right_angles = nearest_whole(angle, LIT(0.63661977236758134308));
+    /* A sum of this size is rounded to a whole number, which its last bits then hold. */
+    const real shift = REAL(BY_PRECISION(0x1.8p52, 0x1.8p23));
+    const real shifted = r_fma(angle, REAL(0.63661977236758134308), shift);
+    const real right_angles = shifted - shift;
     const real rest = less_right_angles(angle, right_angles);
     const real square = rest * rest;
-    const real sin_rest = r_fma(rest * square, series_tail(square, 3), rest);
-    const real cos_rest = r_fma(square, series_tail(square, 2), REAL(1));
+    const real sin_rest = r_fma(rest * square, sine_tail(square), rest);
+    const real cos_rest = r_fma(square, cosine_tail(square), REAL(1));
 
-    /* The right angles, brought between -2 and 1. Their own sine and cosine are 0, 1 or -1, so the
-     * rotation by them is exact. */
-    const real few = r_fma(nearest_whole(right_angles, LIT(0.25)), REAL(-4), right_angles);
-    const real cos_few = LIT(1) - r_abs(few);
-    const real sin_few = r_fma(few, cos_few, few);
-
+    /* Each right angle turns the sine into the cosine, and the cosine into minus the sine. */
+    const mask odd = has_bit(shifted, 1), opposite = has_bit(shifted, 2);
+    const real sine = where(odd, cos_rest, sin_rest), cosine = where(odd, sin_rest, cos_rest);
     circle_point point;
-    point.sin = r_fma(sin_few, cos_rest, cos_few * sin_rest);
-    point.cos = r_fma(-sin_few, sin_rest, cos_few * cos_rest);
+    point.sin = where(opposite, -sine, sine);
+    point.cos = where(opposite ^ odd, -cosine, cosine);
     point.turns = r_fma(right_angles, REAL(0.25), r_copysign(REAL(0.125), rest));
     return point;
 }

@@ -1,6 +1,7 @@
 /* The first pass: operations on intervals that are bounded, not empty and inside the domain. A lane
  * that breaks those assumptions leaves *ok, and careful.h does its box again. The driver bounds
- * every result in advance, and follows one that might overflow with a guard. It defines GUARD. */
+ * every result in advance, and follows one that might overflow with a guard. It defines GUARD
+ * and COMPILED. */
 #include "circle.h"
 #include "rounding.h"
 
@@ -26,10 +27,18 @@ FUNCTION range factors(real x, range b)
     return between(where(negative, b.hi, b.lo), where(negative, b.lo, b.hi));
 }
 
+/* On a tape a guard would be a step of its own, so there each sum has one, which spares most. */
+FAST(add)
+{
+    const range sum = between(below(sum_lo(a.lo, b.lo)), above(sum_hi(a.hi, b.hi)));
+    if (!COMPILED)
+        fast_guard(sum, ok);
+    return sum;
+}
+
 /* clang-format off */
-FAST(add) { return between(below(sum_lo(a.lo, b.lo)), above(sum_hi(a.hi, b.hi))); }
-FAST(sub) { return between(below(sum_lo(a.lo, -b.hi)), above(sum_hi(a.hi, -b.lo))); }
 FAST(neg) { return between(-a.hi, -a.lo); }
+FAST(sub) { return fast_add(a, fast_neg(b, b, b, n, ok), c, n, ok); }
 
 /* Products with one positive number, one negative number, and an interval that is not negative. */
 #define SCALED(name) FUNCTION value fast_##name(value a, real k)
