@@ -88,6 +88,11 @@ static void hazards_on_gsl(G_GNUC_UNUSED void **state)
     check_hazards("gsl", SB_COUNT(hazards));
 }
 
+static void hazards_on_sundials(G_GNUC_UNUSED void **state)
+{
+    check_hazards("sundials", SB_COUNT(hazards));
+}
+
 /* With the other side's value at either end of a step, no step could be both long and exact. */
 static void each_side_of_a_switch_has_its_own_value(G_GNUC_UNUSED void **state)
 {
@@ -173,6 +178,7 @@ int main(void)
         cmocka_unit_test(hazards_on_openmp),
         cmocka_unit_test(hazards_on_opencl),
         cmocka_unit_test(hazards_on_gsl),
+        cmocka_unit_test(hazards_on_sundials),
         cmocka_unit_test(each_side_of_a_switch_has_its_own_value),
         cmocka_unit_test(max_step_cures_a_missed_pulse),
         cmocka_unit_test(a_pulse_that_f32_loses_does_not_pass),
