@@ -111,12 +111,10 @@ FUNCTION void weigh_trial(int careful, descent *d, const real *values, const lin
 
 /* Squares that have overflowed or underflowed prove nothing, unless x is 0 and every term with it.
  */
-FUNCTION mask is_telling(const descent *d, real square)
+FUNCTION mask is_telling(int careful, const descent *d, real square)
 {
-    const mask tiny = lt(square, splat(SMALLEST_NORMAL));
-    if (!any_lane(tiny & d->busy))
-        return is_finite(square) & mask_not(tiny);
-    return is_finite(square) & (mask_not(tiny) | eq(largest(d->x), REAL(0)));
+    const mask at_origin = careful ? eq(largest(d->x), REAL(0)) : mask_if(0);
+    return is_finite(square) & (ge(square, splat(SMALLEST_NORMAL)) | at_origin);
 }
 
 /* A solved fit takes its last, undamped step for nothing. */
@@ -134,7 +132,8 @@ FUNCTION void test_descent(int careful, descent *d, scalar tolerance, i32 limit)
     const real explained = explained_part(factor);
     const real allowed =
         tolerance * tolerance * d->model.sums[AT(N, N)] + LIT(4) * EPSILON * EPSILON * d->terms;
-    const mask solved = d->busy & full_rank & le(explained, allowed) & is_telling(d, allowed);
+    const mask solved =
+        d->busy & full_rank & le(explained, allowed) & is_telling(careful, d, allowed);
     back_substitute(factor, move);
     EACH_UNKNOWN (k)
         d->x[k] = where(solved, d->x[k] - move[k], d->x[k]);
