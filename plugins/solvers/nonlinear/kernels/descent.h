@@ -26,6 +26,8 @@ typedef struct {
     real move[N];        /* The trial point is x - move. */
     linear_model model;  /* At x. */
     real damping, growth;
+    real stretch;         /* Of the next step. */
+    real bowl;            /* |J move|^2 */
     real predicted;       /* The fall in the sum of squares that the model expects of the trial. */
     real terms;           /* The sum of (x J)^2: the size of what rounding acts on. */
     real least_explained; /* So far. */
@@ -45,7 +47,8 @@ FUNCTION void clear_descent(descent *d, real *values)
     EACH_BETWEEN (i, 0, WIDTH)
         EACH_BETWEEN (j, i, WIDTH)
             d->model.sums[AT(i, j)] = d->model.factor[AT(i, j)] = REAL(0);
-    d->damping = d->growth = d->predicted = d->terms = d->least_explained = REAL(0);
+    d->stretch = d->bowl = d->damping = d->growth = d->predicted = d->terms = d->least_explained =
+        REAL(0);
     d->status = d->iterations = d->idle = i_splat(0);
     d->busy = d->fresh = d->wild = d->full_rank = mask_if(0);
 }
@@ -77,6 +80,16 @@ FUNCTION real actual_fall(const descent *d, const linear_model *trial, mask *sli
     return where(*slight, by_slopes, fall);
 }
 
+/* Near a minimum with residuals, the linear model misses part of the curvature, and each step is
+ * too long or too short by about the same factor. So the next is stretched by what would have made
+ * this one best (Barzilai and Borwein, 1988), unless the model is still far off. */
+FUNCTION real next_stretch(const descent *d, real fall)
+{
+    const real stretch = d->bowl / (d->bowl + d->predicted - fall);
+    const mask settling = le(d->predicted, LIT(0.25) * d->model.sums[AT(N, N)]);
+    return where(settling & le(r_abs(stretch - LIT(1)), REAL(0.5)), stretch, REAL(1));
+}
+
 /* Takes the trial if it is better, and sets the damping by Nielsen's rule (1999). */
 FUNCTION void weigh_trial(int careful, descent *d, const real *values, const linear_model *trial)
 {
@@ -84,7 +97,7 @@ FUNCTION void weigh_trial(int careful, descent *d, const real *values, const lin
     EACH_UNKNOWN (k)
         trace += trial->sums[AT(k, k)];
     mask slight;
-    const real gain = actual_fall(d, trial, &slight) / d->predicted;
+    const real fall = actual_fall(d, trial, &slight), gain = fall / d->predicted;
     const mask linear = le(r_abs(gain - LIT(1)), splat(AS_PREDICTED));
     const mask better = is_finite(trace) & (linear | (gt(gain, REAL(1e-4)) & mask_not(d->wild)));
     const mask taken = d->busy & (better | d->fresh);
@@ -97,6 +110,7 @@ FUNCTION void weigh_trial(int careful, descent *d, const real *values, const lin
                     where(taken, trial->factor[AT(i, j)], d->model.factor[AT(i, j)]);
         }
 
+    d->stretch = where(better & mask_not(d->fresh), next_stretch(d, fall), REAL(1));
     const real excess = LIT(2) * gain - LIT(1);
     const real easing = r_max(LIT(1) - excess * excess * excess, REAL(0.1));
     const real damping = d->damping * where(taken, easing, d->growth);
@@ -160,14 +174,18 @@ FUNCTION void propose_trial(int careful, int by_columns, descent *d, real *value
     }
     factor_model(careful, &d->model, penalties, factor);
     back_substitute(factor, d->move);
-    d->predicted = explained_part(factor);
+    const real explained = explained_part(factor);
+    real paid = REAL(0);
     d->wild = mask_if(0);
     EACH_UNKNOWN (k) {
-        d->predicted += penalties[k] * d->move[k] * d->move[k];
+        paid += penalties[k] * d->move[k] * d->move[k];
+        d->move[k] *= d->stretch;
         d->wild = d->wild | (gt(r_abs(d->move[k]), r_abs(d->x[k]) + r_abs(d->start[k])) &
                              ne(d->start[k], REAL(0)));
         values[k] = d->x[k] - d->move[k];
     }
+    d->bowl = d->stretch * d->stretch * (explained - paid);
+    d->predicted = LIT(2) * d->stretch * explained - d->bowl;
     d->iterations = i_count(d->iterations, d->busy);
 }
 
