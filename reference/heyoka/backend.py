@@ -37,7 +37,7 @@ SWITCHES = Op.MIN, Op.MAX, Op.ABS, Op.LT, Op.LE, Op.EQ
 
 # Wider batches share the cost of a call from Python, and wait longer for their slowest lane.
 VECTORS = 2
-# Below this order a step costs hardly less, and is much shorter. The order is 1 - ln(tolerance) / 2.
+# The order is 1 - ln(tolerance) / 2. Below this one a step costs hardly less, and is much shorter.
 LOOSEST_TOLERANCE = 1e-6
 # Above this many nodes, unrolled code takes minutes to compile.
 MOST_UNROLLED_NODES = 300
@@ -115,7 +115,7 @@ class Taylor(sb.Job):
         schedules = legs.of_task[self.tasks]
         self.ends = np.ascontiguousarray(legs.ends[schedules].transpose(0, 2, 1))
         self.doses = np.ascontiguousarray(legs.doses[schedules].transpose(0, 2, 3, 1))
-        self.dosed = legs.doses.any(axis=(0, 2)).tolist()
+        self.dosed = [bool(legs.doses[:, leg].any()) for leg in range(legs.doses.shape[1])]
         self.grids: list[Any] = [None] * legs.ends.shape[1]
         for leg, times in enumerate(legs.times[0] if shared else []):
             begin, end = legs.ends[0, leg - 1] if leg else 0.0, legs.ends[0, leg]
