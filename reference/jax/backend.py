@@ -16,7 +16,7 @@ import solvebench as sb
 from numpy.typing import NDArray
 from solvebench import ode
 
-# -P threads counts every core in use, so XLA gets no pool of its own. Rivals share the GPU's memory.
+# -P threads counts every core in use, so XLA gets no pool of its own. Rivals share a GPU's memory.
 os.environ.setdefault("PJRT_NPROC", "1")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
