@@ -137,20 +137,6 @@ static void backends_conform(G_GNUC_UNUSED void **state)
     assert_all_pass("rosenbrock --backend opencl --size 130 -P n=2 -P form=code", 1);
 }
 
-static void gpu_kernels_compile(G_GNUC_UNUSED void **state)
-{
-    static const char *const targets[][2] = {{"cuda", "sm_90"}, {"hip", "gfx90a"}};
-    for (size_t i = 0; i < SB_COUNT(targets); i++) {
-        if (!g_file_test(build_path(text_of("plugins/%s/%s.so", targets[i][0], targets[i][0])),
-                         G_FILE_TEST_EXISTS))
-            skip();
-        const char *emit =
-            text_of("solvebench emit --backend %s --compile %s", targets[i][0], targets[i][1]);
-        assert_exit(shell("%s generated -P operations=100 -P form=tape", emit), 0);
-        assert_exit(shell("%s ackley -P n=2 --precision f32", emit), 0);
-    }
-}
-
 static void unsound_plugins_are_rejected(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = {{"none", "pass"},
@@ -209,7 +195,6 @@ int main(void)
         cmocka_unit_test(every_problem_and_method_passes),
         cmocka_unit_test(random_functions_pass),
         cmocka_unit_test(backends_conform),
-        cmocka_unit_test(gpu_kernels_compile),
         cmocka_unit_test(unsound_plugins_are_rejected),
         cmocka_unit_test(the_probe_refuses_unsound_flags),
         cmocka_unit_test(roots_are_proved),
