@@ -133,6 +133,7 @@ static void threads_share_products_whose_sides_end_within_a_tile(G_GNUC_UNUSED v
         assert_near(rig_value(&r, "tier"), 1, 0);
         assert_near(rig_value(&r, "threads"), 3, 0);
     }
+    threaded.table->close(threaded.device);
 }
 
 /* The Laplacian of a random graph in which a vertex has about this many neighbours. */

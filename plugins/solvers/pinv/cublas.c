@@ -1,8 +1,12 @@
-/* The products of the cuda backend. */
+/* The products of the cuda backend. cuBLAS is loaded only when a case needs it: it is large, and a
+ * node that runs the other families need not have it. */
 #include "solvers/pinv/blas.h"
-#include "solvers/pinv/nvidia-library.h"
 
 #include <cublas_v2.h>
+#include <solvebench/kit.h>
+
+#define SLOT_FOR(name) __typeof__(name) *name;
+#define NAME_OF(name) G_STRINGIFY(name),
 
 #define FUNCTIONS(X)                                                                               \
     X(cublasCreate)                                                                                \
@@ -10,7 +14,7 @@
     X(cublasSetStream) X(cublasSetMathMode) X(cublasDgemm) X(cublasSgemm) X(cublasGetStatusString)
 
 static struct {
-    FUNCTIONS(SB_LIBRARY_SLOT)
+    FUNCTIONS(SLOT_FOR)
 } api;
 
 static void check(sb_dense *dense, cublasStatus_t code)
@@ -22,10 +26,10 @@ static void check(sb_dense *dense, cublasStatus_t code)
 
 static void open_library(sb_dense *dense)
 {
-    static const char *const names[] = {FUNCTIONS(SB_LIBRARY_NAME)};
+    static const char *const names[] = {FUNCTIONS(NAME_OF)};
     sb_error why;
-    if (sb_library_load("libcublas.so." G_STRINGIFY(CUBLAS_VER_MAJOR), names, SB_COUNT(names), &api,
-                        &why) != SB_OK) {
+    if (sb_kit_load("libcublas.so." G_STRINGIFY(CUBLAS_VER_MAJOR), names, SB_COUNT(names), &api,
+                    &why) != SB_OK) {
         sb_job_fail(dense->job, SB_ERR_UNSUPPORTED, "%s; -P gemm=tiled needs no cuBLAS",
                     why.message);
         return;
