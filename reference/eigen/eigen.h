@@ -8,7 +8,7 @@
 #define EIGEN_FLAGS "-DNDEBUG -DRELEASE=" EIGEN_RELEASE " -isystem '" EIGEN_FOLDER "'"
 
 sb_status newton_create(const sb_host *host, const sb_case *spec, void **job, sb_error *err);
-sb_status pinv_create(const sb_host *host, const sb_case *spec, void **job, sb_error *err);
-void pinv_run(void *job);
+sb_status pinv_create(const sb_host *host, const sb_case *spec, void **created, sb_error *err);
+void pinv_run(void *handle);
 
 #endif

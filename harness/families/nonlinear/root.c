@@ -118,7 +118,7 @@ static void factor_at_witness(sb_root_finder *r, bool cautious)
     const size_t n = r->n;
     memset(r->right, 0, n * sizeof(double));
     for (size_t turn = 0; turn < 2 * n; turn++) {
-        const size_t i = turn % n;
+        const size_t i = turn < n ? turn : turn - n;
         const double *row = w->jacobian + i * n, terms = fabs(w->f[i]) + w->noise[i] / DBL_EPSILON;
         if ((terms > 0) != (turn < n))
             continue;
