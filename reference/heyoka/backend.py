@@ -132,37 +132,42 @@ class Taylor(sb.Job):
             for name in ("start", "parameters")
         )
 
-    def integrate(self, integrator: Any, batch: int, lanes: Any, states: NDArray[Any]) -> list[Any]:
-        """Returns each leg's outcomes by lane. A failure in one lane stops them all."""
+    def integrate(
+        self, integrator: Any, batch: int, lanes: Any, states: NDArray[Any]
+    ) -> tuple[list[Any], bool]:
+        """Returns each leg's outcomes by lane, and whether all arrived. A failure in one lane stops
+        them all. Times are compared and passed as lists, which costs least from Python."""
         state, parameters, outcomes = integrator.state, integrator.pars, []
         integrator.set_time(0.0)
         state[:] = self.start[batch][:, lanes]
         parameters[:] = self.parameters[batch][: len(parameters), lanes]
         for leg, grid in enumerate(self.grids):
+            ends = self.ends[batch, leg, lanes].tolist()
             if grid is None:
-                integrator.propagate_until(self.ends[batch, leg, lanes], max_steps=self.limit)
+                integrator.propagate_until(ends, max_steps=self.limit)
                 states[leg] = state
             else:
                 states[leg] = integrator.propagate_grid(grid[0], max_steps=self.limit)[-1][grid[1]]
             outcomes.append(integrator.propagate_res)
-            if not arrived(outcomes[-1]):
+            if integrator.time.tolist() != ends and not arrived(outcomes[-1]):
                 if grid is None:
                     states[leg] = np.nan
-                break
+                return outcomes, False
             if self.dosed[leg]:
                 state += self.doses[batch, leg][:, lanes]
-        return outcomes
+        return outcomes, True
 
     def solve_batch(self, integrator: Any, batch: int) -> None:
         states = self.states[batch]
-        self.outcomes[batch] = [self.integrate(integrator, batch, slice(None), states)]
-        if arrived(self.outcomes[batch][0][-1]):
+        outcomes, all_arrived = self.integrate(integrator, batch, slice(None), states)
+        self.outcomes[batch] = [outcomes]
+        if all_arrived:
             return
         alone = np.empty_like(states)
         self.outcomes[batch] = []
         for lane in range(self.width):
             self.outcomes[batch].append(
-                self.integrate(integrator, batch, [lane] * self.width, alone)
+                self.integrate(integrator, batch, [lane] * self.width, alone)[0]
             )
             states[..., lane] = alone[..., lane]
 
