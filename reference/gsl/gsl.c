@@ -19,8 +19,9 @@ enum { BY_STATES, BY_TIME, DERIVATIVES };
 typedef struct solver {
     sb_kit_function *derivatives[DERIVATIVES];
     gsl_odeiv2_system system;
-    gsl_odeiv2_driver *driver;
-    double reals[]; /* The states at the last stop, and then a fixed step's error. */
+    const gsl_odeiv2_step_type *stepper;
+    gsl_odeiv2_driver *driver; /* NULL until the first run. */
+    double reals[];            /* The states at the last stop, and then a fixed step's error. */
 } solver;
 
 static bool all_finite(const double *x, size_t n)
@@ -53,6 +54,21 @@ static int jacobian(double t, const double *y, double *dfdy, double *dfdt, void 
     return GSL_SUCCESS;
 }
 
+static gsl_odeiv2_driver *new_driver(const solver *s, const sb_kit_ode *ode)
+{
+    return gsl_odeiv2_driver_alloc_y_new(&s->system, s->stepper, 1, ode->atol, ode->rtol);
+}
+
+/* Each thread allocates its own driver, from its own heap. Allocated together, the threads' small
+ * arrays may share cache lines, which can nearly double the time. */
+static gsl_odeiv2_driver *driver_of(const sb_kit_task *task)
+{
+    solver *s = task->work;
+    if (s->driver == NULL)
+        s->driver = new_driver(s, task->ode);
+    return s->driver;
+}
+
 static sb_ode_status advance_fixed(sb_kit_task *task, double stop)
 {
     solver *s = task->work;
@@ -61,8 +77,9 @@ static sb_ode_status advance_fixed(sb_kit_task *task, double stop)
         if (task->attempts++ >= task->ode->max_steps)
             return SB_ODE_MAX_STEPS;
         const bool landing = 1.01 * h >= stop - task->t;
-        if (gsl_odeiv2_step_apply(s->driver->s, task->t, landing ? stop - task->t : h, task->y,
-                                  s->reals + task->ode->n, NULL, NULL, &s->system) != GSL_SUCCESS)
+        if (gsl_odeiv2_step_apply(driver_of(task)->s, task->t, landing ? stop - task->t : h,
+                                  task->y, s->reals + task->ode->n, NULL, NULL,
+                                  &s->system) != GSL_SUCCESS)
             return SB_ODE_NOT_FINITE;
         task->t = landing ? stop : origin + (double)taken * h;
     }
@@ -72,7 +89,7 @@ static sb_ode_status advance_fixed(sb_kit_task *task, double stop)
 static sb_ode_status evolve(sb_kit_task *task, double stop)
 {
     const solver *s = task->work;
-    gsl_odeiv2_driver *d = s->driver;
+    gsl_odeiv2_driver *d = driver_of(task);
     if (task->restart)
         (void)gsl_odeiv2_driver_reset(d);
     while (task->t < stop) {
@@ -131,9 +148,11 @@ static sb_status choose_stepper(sb_kit_ode *ode, const gsl_odeiv2_step_type **st
     return SB_OK;
 }
 
-static void free_driver(void *driver)
+static void free_driver(void *work)
 {
-    gsl_odeiv2_driver_free(driver);
+    const solver *s = work;
+    if (s->driver != NULL)
+        gsl_odeiv2_driver_free(s->driver);
 }
 
 static sb_status create(void *device, const sb_case *spec, void **job, sb_error *err)
@@ -145,7 +164,7 @@ static sb_status create(void *device, const sb_case *spec, void **job, sb_error 
     sb_kit_ode *ode = *job;
     if (status == SB_OK)
         status = choose_stepper(ode, &stepper, err);
-    solver first = {0};
+    solver first = {.stepper = stepper};
     if (stepper == gsl_odeiv2_step_msbdf) {
         const sb_graph *const graphs[DERIVATIVES] = {
             [BY_STATES] = sb_kit_block(*job, ode->jacobian, 1, n, n + 1, n, 1),
@@ -157,10 +176,11 @@ static sb_status create(void *device, const sb_case *spec, void **job, sb_error 
         solver *s = ode->tasks[thread]->work;
         *s = first;
         s->system = (gsl_odeiv2_system){slope, jacobian, n, ode->tasks[thread]};
-        s->driver = gsl_odeiv2_driver_alloc_y_new(&s->system, stepper, 1, ode->atol, ode->rtol);
-        if (s->driver == NULL)
+        gsl_odeiv2_driver *trial = new_driver(s, ode);
+        if (trial == NULL)
             return sb_fail(err, SB_ERR_FAILED, "GSL makes no driver with these tolerances");
-        sb_kit_defer(*job, free_driver, s->driver);
+        gsl_odeiv2_driver_free(trial);
+        sb_kit_defer(*job, free_driver, s);
     }
     return status;
 }
