@@ -19,6 +19,7 @@ struct sb_server {
     void *device;
     GHashTable *jobs; /* By number. */
     unsigned char *eviction;
+    void *heap_shift;
     /* Gathered for the next reply. */
     GVariantBuilder metrics, facts;
     GString *printed;
@@ -74,10 +75,20 @@ static void fix_heap_limits(void)
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }
 
+/* Where arrays fall within cache lines and pages moves some times by a tenth. The system places the
+ * heap at random only by whole pages, so the same luck would favour one side of a gate in every
+ * process. This block shifts all that follows it. */
+static void *shift_heap(void)
+{
+    enum { PAGE_BYTES = 4096 };
+    return g_malloc((size_t)g_random_int_range(16 * PAGE_BYTES, 17 * PAGE_BYTES));
+}
+
 sb_server *sb_server_new(void)
 {
     fix_heap_limits();
     sb_server *server = g_new0(sb_server, 1);
+    server->heap_shift = shift_heap();
     server->host = (sb_host){sizeof(sb_host), note_metric, note_fact, note_text};
     server->jobs = g_hash_table_new_full(NULL, NULL, NULL, release_job);
     server->printed = g_string_new("");
@@ -96,6 +107,7 @@ void sb_server_free(sb_server *server)
     g_variant_builder_clear(&server->facts);
     g_string_free(server->printed, TRUE);
     g_aligned_free(server->eviction);
+    g_free(server->heap_shift);
     g_free(server);
 }
 
