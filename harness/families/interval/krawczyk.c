@@ -8,6 +8,7 @@
 #include "families/interval/krawczyk.h"
 
 #include "families/interval/enclosure.h"
+#include "families/nonlinear/lu.h"
 #include "model/derive.h"
 #include "model/eval.h"
 
@@ -21,9 +22,10 @@ struct sb_prover {
     sb_graph *residual, *both; /* F; and F followed by J. */
     sb_evaluator *evaluator;
     sb_enclosure *at_point, *over_box;
+    sb_lu *lu;
     double *middle, *radius; /* Of the outputs of `both`. */
     double *inverse, *lo, *hi;
-    double *row, *spread;
+    double *row, *spread; /* Room for n numbers each. */
 };
 
 sb_status sb_prover_new(const sb_graph *residual, sb_prover **prover, sb_error *err)
@@ -40,6 +42,7 @@ sb_status sb_prover_new(const sb_graph *residual, sb_prover **prover, sb_error *
                            .evaluator = sb_evaluator_new(both),
                            .at_point = sb_enclosure_new(own, RESIDUAL_BITS),
                            .over_box = sb_enclosure_new(both, JACOBIAN_BITS),
+                           .lu = sb_lu_new(n),
                            .middle = g_new(double, both->output_count),
                            .radius = g_new(double, both->output_count),
                            .inverse = g_new(double, (n * n)),
@@ -47,6 +50,8 @@ sb_status sb_prover_new(const sb_graph *residual, sb_prover **prover, sb_error *
                            .hi = g_new(double, both->input_count),
                            .row = g_new(double, n),
                            .spread = g_new(double, n)};
+    for (size_t i = 0; i < n; i++)
+        (*prover)->lu->row_scales[i] = (*prover)->lu->column_scales[i] = 1;
     return SB_OK;
 }
 
@@ -57,6 +62,7 @@ void sb_prover_free(sb_prover *prover)
     sb_evaluator_free(prover->evaluator);
     sb_enclosure_free(prover->at_point);
     sb_enclosure_free(prover->over_box);
+    sb_lu_free(prover->lu);
     sb_graph_free(prover->residual);
     sb_graph_free(prover->both);
     double *const arrays[] = {prover->middle, prover->radius, prover->inverse, prover->lo,
@@ -66,31 +72,17 @@ void sb_prover_free(sb_prover *prover)
     g_free(prover);
 }
 
-/* Gauss-Jordan with row pivoting, which destroys `a`. Any result is valid as Y. */
-static void invert(double *a, double *inverse, size_t n)
+/* Any result is valid as Y. That of a singular matrix then fails the test. */
+static void invert(sb_prover *p, const double *jacobian)
 {
-    for (size_t i = 0; i < n * n; i++)
-        inverse[i] = i % (n + 1) == 0;
-    double *const halves[] = {a, inverse};
-    for (size_t k = 0; k < n; k++) {
-        size_t best = k;
-        for (size_t i = k + 1; i < n; i++)
-            if (fabs(a[i * n + k]) > fabs(a[best * n + k]))
-                best = i;
-        const double pivot = a[best * n + k];
-        for (size_t h = 0; h < 2; h++)
-            for (size_t j = 0; j < n; j++) {
-                const double chosen = halves[h][best * n + j];
-                halves[h][best * n + j] = halves[h][k * n + j];
-                halves[h][k * n + j] = chosen / pivot;
-            }
-        for (size_t i = 0; i < n; i++) {
-            const double factor = a[i * n + k];
-            for (size_t j = 0; i != k && factor != 0 && j < n; j++) {
-                a[i * n + j] -= factor * a[k * n + j];
-                inverse[i * n + j] -= factor * inverse[k * n + j];
-            }
-        }
+    const size_t n = p->n;
+    sb_lu_factor(p->lu, jacobian, 0, false);
+    for (size_t j = 0; j < n; j++) {
+        for (size_t i = 0; i < n; i++)
+            p->row[i] = i == j;
+        sb_lu_solve(p->lu, p->row, p->spread, NULL);
+        for (size_t i = 0; i < n; i++)
+            p->inverse[i * n + j] = p->spread[i];
     }
 }
 
@@ -181,7 +173,7 @@ double sb_prove_root(sb_prover *prover, const double *inputs)
         printing = k < p->n ? fmax(printing, DBL_EPSILON / 2 * fabs(inputs[k])) : printing;
     }
     sb_evaluate(p->evaluator, inputs, p->middle);
-    invert(p->middle + p->n, p->inverse, p->n);
+    invert(p, p->middle + p->n);
     sb_enclosure_run(p->at_point, inputs, inputs);
     if (!read_outputs(p, p->at_point, p->n))
         return (double)NAN;
