@@ -172,10 +172,6 @@ void sb_evaluate(sb_evaluator *evaluator, const double *inputs, double *outputs)
 
 /* ---- Rounding bounds ---- */
 
-typedef struct bounded {
-    double value, bound;
-} bounded;
-
 /* An operation's own error in units of the roundoff: twice the ulps that OpenCL C allows. */
 static double own_error(const sb_node *node)
 {
@@ -196,7 +192,8 @@ static double spread(double slope, double bound)
 }
 
 /* What the operands' errors become. A comparison's bound is 1 if rounding could reverse it. */
-static double inherited_error(const sb_node *node, double w, bounded a, bounded b, bounded c)
+static double inherited_error(const sb_node *node, double w, sb_bounded a, sb_bounded b,
+                              sb_bounded c)
 {
     double u = a.value;
     double v = b.value;
@@ -254,6 +251,13 @@ static double inherited_error(const sb_node *node, double w, bounded a, bounded 
     }
 }
 
+sb_bounded sb_node_apply_bounded(const sb_node *node, sb_bounded a, sb_bounded b, double roundoff)
+{
+    const double w = apply(node, a.value, b.value, 0);
+    return (sb_bounded){w,
+                        own_error(node) * roundoff * fabs(w) + inherited_error(node, w, a, b, a)};
+}
+
 static void bound_block(sb_evaluator *evaluator, uint32_t index, size_t count, double roundoff)
 {
     const sb_node *step = &evaluator->steps[index];
@@ -271,9 +275,9 @@ static void bound_block(sb_evaluator *evaluator, uint32_t index, size_t count, d
     for (size_t k = 0; k < count; k++)
         bounds[w + k] =
             own * fabs(values[w + k]) + inherited_error(step, values[w + k],
-                                                        (bounded){values[a + k], bounds[a + k]},
-                                                        (bounded){values[b + k], bounds[b + k]},
-                                                        (bounded){values[c + k], bounds[c + k]});
+                                                        (sb_bounded){values[a + k], bounds[a + k]},
+                                                        (sb_bounded){values[b + k], bounds[b + k]},
+                                                        (sb_bounded){values[c + k], bounds[c + k]});
 }
 
 static void copy_outputs(const sb_evaluator *evaluator, const double *slots, size_t count,

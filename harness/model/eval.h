@@ -40,4 +40,11 @@ uint32_t sb_graph_slots(const sb_graph *graph, uint32_t *slots);
 /* The value of an operation on plain numbers. Operands that it lacks are ignored. */
 double sb_node_apply(const sb_node *node, double a, double b, double c);
 
+typedef struct sb_bounded {
+    double value, bound;
+} sb_bounded;
+
+/* The same for an operation with one or two operands, and with the bound of sb_evaluate_bounded. */
+sb_bounded sb_node_apply_bounded(const sb_node *node, sb_bounded a, sb_bounded b, double roundoff);
+
 #endif

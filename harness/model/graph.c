@@ -78,6 +78,12 @@ static uint32_t *find_place(const sb_builder *builder, const sb_node *node)
     }
 }
 
+/* Equal bounds do not make two constants the same number, so the table holds only exact ones. */
+static bool is_shared(const sb_node *node)
+{
+    return node->op != SB_OP_CONST || !(node->lo < node->hi);
+}
+
 static void grow(sb_builder *builder)
 {
     builder->table_size *= 2;
@@ -85,7 +91,8 @@ static void grow(sb_builder *builder)
     g_free(builder->table);
     builder->table = g_new0(uint32_t, builder->table_size);
     for (uint32_t id = 0; id < builder->count; id++)
-        *find_place(builder, &builder->nodes[id]) = id + 1;
+        if (is_shared(&builder->nodes[id]))
+            *find_place(builder, &builder->nodes[id]) = id + 1;
 }
 
 static uint32_t share(sb_builder *builder, sb_node node)
@@ -99,9 +106,10 @@ static uint32_t share(sb_builder *builder, sb_node node)
         builder->full = true;
         return 0;
     }
-    builder->nodes[builder->count] = node;
-    *place = ++builder->count;
-    return *place - 1;
+    builder->nodes[builder->count++] = node;
+    if (is_shared(&node))
+        *place = builder->count;
+    return builder->count - 1;
 }
 
 /* ---- Simplifying ---- */

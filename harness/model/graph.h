@@ -1,5 +1,8 @@
 /* Building expression graphs. Equal nodes are shared, and only identities that hold on intervals
- * are applied: 0 * u and u / u stay, because they carry the domain of u. */
+ * are applied: 0 * u and u / u stay, because they carry the domain of u.
+ *
+ * One node is one number, which is why u * u may become a square. So a constant that no double
+ * holds gets a new node each time it is built: another may lie between the same two doubles. */
 #ifndef SB_MODEL_GRAPH_H
 #define SB_MODEL_GRAPH_H
 

@@ -4,9 +4,12 @@
 #include "model/eval.h"
 #include "model/lua_state.h"
 
+#include <float.h>
 #include <math.h>
 
 #define VALUE_TYPE "traced value"
+#define DECIMALS                                                                                   \
+    "decimals" /* In Lua's registry: the constant for each text that const() has read. */
 
 typedef enum value_kind { PLAIN, CONSTANT, TRACED, CONDITION } value_kind;
 
@@ -14,12 +17,18 @@ typedef struct value {
     value_kind kind;
     uint32_t node; /* Unless it is plain. */
     double number; /* If it is plain or constant. */
+    double doubt;  /* How far a constant may lie from that number. */
 } value;
+
+static value traced(uint32_t node)
+{
+    return (value){TRACED, .node = node};
+}
 
 static bool read_value(lua_State *lua, int index, value *result)
 {
     if (lua_type(lua, index) == LUA_TNUMBER) {
-        *result = (value){PLAIN, 0, lua_tonumber(lua, index)};
+        *result = (value){PLAIN, .number = lua_tonumber(lua, index)};
         return true;
     }
     const value *held = luaL_testudata(lua, index, VALUE_TYPE);
@@ -54,7 +63,7 @@ static int push_value(lua_State *lua, value result)
 
 void sb_lua_push_input(lua_State *lua, uint32_t index)
 {
-    push_value(lua, (value){TRACED, sb_build_input(sb_lua_script(lua)->builder, index), 0});
+    push_value(lua, traced(sb_build_input(sb_lua_script(lua)->builder, index)));
 }
 
 bool sb_lua_number(lua_State *lua, int index, double *number)
@@ -124,23 +133,33 @@ static value check_operand(lua_State *lua, int index)
 
 /* ---- Operations ---- */
 
+/* Whether two constants may compare otherwise than their nearest doubles do. */
+static bool too_close(value a, value b)
+{
+    const bool same = a.kind == CONSTANT && b.kind == CONSTANT && a.node == b.node;
+    return !same && fabs(a.number - b.number) < a.doubt + b.doubt;
+}
+
 static int push_result(lua_State *lua, sb_op op, value a, value b)
 {
     sb_script *script = sb_lua_script(lua);
     sb_node node = {.op = op};
     bool constant = a.kind <= CONSTANT && b.kind <= CONSTANT;
-    double number = constant ? sb_node_apply(&node, a.number, b.number, 0) : 0;
-    if (constant && sb_op_compares(op)) {
-        lua_pushboolean(lua, number != 0);
+    const sb_bounded first = {a.number, a.doubt}, second = {b.number, b.doubt};
+    const sb_bounded near =
+        constant ? sb_node_apply_bounded(&node, first, second, DBL_EPSILON) : (sb_bounded){0};
+    if (constant && sb_op_compares(op) && (script->plain || !too_close(a, b))) {
+        lua_pushboolean(lua, near.value != 0);
         return 1;
     }
-    if (constant && (script->plain || !isfinite(number))) {
-        lua_pushnumber(lua, number);
+    if (constant && (script->plain || !isfinite(near.value))) {
+        lua_pushnumber(lua, near.value);
         return 1;
     }
     node.a = node_of(lua, a);
     node.b = node_of(lua, b);
-    value result = {constant ? CONSTANT : TRACED, sb_build_node(script->builder, node), number};
+    value result = {constant ? CONSTANT : TRACED, sb_build_node(script->builder, node), near.value,
+                    near.bound};
     if (sb_op_compares(op)) {
         result.kind = CONDITION;
         g_hash_table_insert(script->unused, GUINT_TO_POINTER(result.node),
@@ -229,8 +248,8 @@ static int call_where(lua_State *lua)
     g_hash_table_remove(script->unused, GUINT_TO_POINTER(condition.node));
     uint32_t then = node_of(lua, check_operand(lua, 2));
     uint32_t otherwise = node_of(lua, check_operand(lua, 3));
-    return push_value(
-        lua, (value){TRACED, sb_build_where(script->builder, condition.node, then, otherwise), 0});
+    return push_value(lua,
+                      traced(sb_build_where(script->builder, condition.node, then, otherwise)));
 }
 
 static int push_constant(lua_State *lua, double nearest, double lo, double hi)
@@ -241,7 +260,8 @@ static int push_constant(lua_State *lua, double nearest, double lo, double hi)
         return 1;
     }
     sb_node node = {.op = SB_OP_CONST, .value = nearest, .lo = lo, .hi = hi};
-    return push_value(lua, (value){CONSTANT, sb_build_node(script->builder, node), nearest});
+    return push_value(lua,
+                      (value){CONSTANT, sb_build_node(script->builder, node), nearest, hi - lo});
 }
 
 static int call_const(lua_State *lua)
@@ -254,7 +274,16 @@ static int call_const(lua_State *lua)
     double hi = 0;
     if (!sb_parse_real(text, &nearest) || !isfinite(nearest) || !sb_parse_outward(text, &lo, &hi))
         return luaL_error(lua, "const(\"%s\"): that is not a finite number", text);
-    return push_constant(lua, nearest, lo, hi);
+    if (sb_lua_script(lua)->plain)
+        return push_constant(lua, nearest, lo, hi);
+    /* The same text is the same number, and so the same node. */
+    luaL_getsubtable(lua, LUA_REGISTRYINDEX, DECIMALS);
+    if (lua_getfield(lua, -1, text) == LUA_TNIL) {
+        push_constant(lua, nearest, lo, hi);
+        lua_pushvalue(lua, -1);
+        lua_setfield(lua, -4, text);
+    }
+    return 1;
 }
 
 /* ---- Whole numbers ---- */
@@ -308,7 +337,7 @@ static int call_rounding(lua_State *lua)
     rounding kind = (rounding)lua_tointeger(lua, lua_upvalueindex(1));
     uint32_t a = node_of(lua, check_operand(lua, 1));
     uint32_t b = kind >= QUOTIENT ? node_of(lua, check_operand(lua, 2)) : a;
-    return push_value(lua, (value){TRACED, build_rounding(script->builder, kind, a, b), 0});
+    return push_value(lua, traced(build_rounding(script->builder, kind, a, b)));
 }
 
 /* Wraps a function of the table on the stack. */
@@ -461,11 +490,13 @@ void sb_lua_open_values(lua_State *lua)
     accept_constants(lua, LUA_GNAME, "tonumber");
 
     static const char *const homes[] = {LUA_GNAME, "math"};
+    push_constant(lua, G_PI, G_PI, nextafter(G_PI, 4));
     for (size_t i = 0; i < SB_COUNT(homes); i++) {
         lua_getglobal(lua, homes[i]);
         bind(lua, functions, SB_COUNT(functions));
-        push_constant(lua, G_PI, G_PI, nextafter(G_PI, 4));
+        lua_pushvalue(lua, -2);
         lua_setfield(lua, -2, "pi");
         lua_pop(lua, 1);
     }
+    lua_pop(lua, 1);
 }

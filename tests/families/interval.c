@@ -49,6 +49,32 @@ static void decimals_are_rounded_outward(G_GNUC_UNUSED void **state)
                     ",-3.1415926535897936,6.2831853071795872\n");
 }
 
+/* Both decimals lie between the same two doubles, and have the same nearest one. */
+static void constants_with_the_same_bounds_stay_apart(G_GNUC_UNUSED void **state)
+{
+#define A "const('0.1')"
+#define B "const('0.100000000000000001')"
+    /* Its least value is -2.5e-37, halfway between them. */
+    const char *csv = solve("{ 0, 1 }", "(x[1] - " A ") * (x[1] - " B ")", NULL, "")->out;
+    assert_true(csv_number(csv, 0, "lo") <= -2.5e-37);
+    csv = solve("{ 0, 1 }", "(x[1] - " A ") * (x[1] - " A ")", NULL, "")->out;
+    assert_bounds(csv, 0, 0, 0.81);
+    csv = solve("{ 0, 4 }", "(x[1] - pi) * (x[1] - math.pi)", NULL, "")->out;
+    assert_bounds(csv, 0, 0, G_PI * G_PI);
+    /* The slope jumps by 1e-18. */
+    csv = solve("{ -1, 1 }", "max(" A " * x[1], " B " * x[1])", NULL, "")->out;
+    assert_true(isinf(csv_number(csv, 2, "hi")));
+    /* Each of these holds, though not for the nearest doubles. */
+    static const char *const conditions[] = {"lt(" A ", " B ")", "lt(" A ", 0.1)",
+                                             "eq(sqrt(2)^2, 2)", "gt(pi + 1e17 - 1e17, 3)"};
+    for (size_t c = 0; c < SB_COUNT(conditions); c++) {
+        csv = solve("{ 1, 1 }", text_of("where(%s, 5, 7) * x[1]", conditions[c]), NULL, "")->out;
+        assert_true(csv_number(csv, 0, "lo") <= 5);
+    }
+    csv = solve("{ 1, 1 }", "(le(pi, pi) and lt(" A ", pi) and 5 or 7) * x[1]", NULL, "")->out;
+    assert_bounds(csv, 0, 5, 5);
+}
+
 static void corners_and_domains_clear_the_flag(G_GNUC_UNUSED void **state)
 {
     static const struct {
@@ -190,6 +216,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(solve_prints_value_gradient_and_hessian),
         cmocka_unit_test(decimals_are_rounded_outward),
+        cmocka_unit_test(constants_with_the_same_bounds_stay_apart),
         cmocka_unit_test(corners_and_domains_clear_the_flag),
         cmocka_unit_test(bad_boxes_name_their_place),
         cmocka_unit_test(every_problem_and_method_passes),

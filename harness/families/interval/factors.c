@@ -12,45 +12,29 @@ enum { BITS = 128 };
 #define LARGEST_FACTOR 0x1p12
 #define NO_NODE (SB_ZERO_NODE - 1)
 
+/* A constant node of the new graph, or its negative. */
+typedef struct factor {
+    uint32_t node;
+    bool negative;
+} factor;
+
 /* A node's value as a constant factor times a node of the new graph, or as the factor alone. */
 typedef struct term {
-    sb_node factor;
+    factor factor;
     uint32_t core;
-    uint32_t built;  /* The new node that has this value, once there is one. */
-    uint32_t source; /* The old node where the core arose. Terms that share it share a number. */
+    uint32_t built; /* The new node that has this value, once there is one. */
 } term;
 
 typedef struct gatherer {
     sb_builder *builder;
-    sb_set *sets; /* Two operands and a result. */
+    uint32_t one;
+    GHashTable *enclosures; /* For each operation on constants, the constant that holds it. */
+    sb_set *sets;           /* Two operands and a result. */
 } gatherer;
 
-static const sb_node one = {SB_OP_CONST, .value = 1, .lo = 1, .hi = 1};
-
-static sb_node negated(sb_node k)
+static factor negated(factor k)
 {
-    return (sb_node){SB_OP_CONST, .value = -k.value, .lo = -k.hi, .hi = -k.lo};
-}
-
-static sb_node magnitude(sb_node k)
-{
-    return k.hi < 0 ? negated(k) : k;
-}
-
-/* Two enclosures with the same bounds may still stand for different numbers. */
-static bool same(sb_node a, sb_node b)
-{
-    return a.lo == a.hi && a.lo == b.lo && a.hi == b.hi;
-}
-
-/* The builder takes a node times itself for a square, which is never negative. But one node may
- * stand for two numbers, if their constants have the same bounds. */
-static uint32_t multiply(sb_builder *builder, uint32_t a, uint32_t b, bool one_number)
-{
-    if (a != b || one_number)
-        return sb_build_binary(builder, SB_OP_MUL, a, b);
-    const uint32_t opposite = sb_build_unary(builder, SB_OP_NEG, b);
-    return sb_build_unary(builder, SB_OP_NEG, sb_build_binary(builder, SB_OP_MUL, a, opposite));
+    return (factor){k.node, !k.negative};
 }
 
 /* Builds an old node on new operands. */
@@ -61,40 +45,59 @@ static uint32_t rebuild(sb_builder *builder, sb_node node, const uint32_t operan
         node.b = operands[1];
         node.c = operands[2];
     }
-    return node.op == SB_OP_MUL ? multiply(builder, node.a, node.b, false)
-                                : sb_build_node(builder, node);
+    return sb_build_node(builder, node);
 }
 
 static bool may_move(sb_node k)
 {
-    return magnitude(k).lo >= 1 / LARGEST_FACTOR && magnitude(k).hi <= LARGEST_FACTOR;
+    const bool negative = k.hi < 0;
+    return (negative ? -k.hi : k.lo) >= 1 / LARGEST_FACTOR &&
+           (negative ? -k.lo : k.hi) <= LARGEST_FACTOR;
 }
 
-/* Encloses an operation on constants. Fails unless it is smooth and bounded there. */
-static bool fold(const gatherer *g, const sb_node *node, sb_node a, sb_node b, sb_node *result)
+/* Encloses an operation on constants, once. NO_NODE unless it is smooth and bounded there. */
+static uint32_t enclose(const gatherer *g, sb_node node, uint32_t first, uint32_t second)
 {
-    if (node->op == SB_OP_MUL && (same(a, one) || same(b, one))) {
-        *result = same(a, one) ? b : a;
-        return true;
-    }
+    const uint32_t id = rebuild(g->builder, node, (uint32_t[]){first, second, 0});
+    void *known = NULL;
+    if (sb_builder_node(g->builder, id).op == SB_OP_CONST)
+        return id;
+    if (g_hash_table_lookup_extended(g->enclosures, GUINT_TO_POINTER(id), NULL, &known))
+        return GPOINTER_TO_UINT(known);
+    const sb_node a = sb_builder_node(g->builder, first), b = sb_builder_node(g->builder, second);
     sb_set_assign(&g->sets[0], a.lo, a.hi);
     sb_set_assign(&g->sets[1], b.lo, b.hi);
-    sb_set_apply(&g->sets[2], node, &g->sets[0], &g->sets[1], NULL);
-    *result = (sb_node){.op = SB_OP_CONST};
-    sb_set_read(&g->sets[2], SB_F64, &result->lo, &result->hi);
-    result->value = fmin(fmax(sb_node_apply(node, a.value, b.value, 0), result->lo), result->hi);
-    return g->sets[2].smooth && isfinite(result->hi - result->lo);
+    sb_set_apply(&g->sets[2], &node, &g->sets[0], &g->sets[1], NULL);
+    sb_node result = {.op = SB_OP_CONST};
+    sb_set_read(&g->sets[2], SB_F64, &result.lo, &result.hi);
+    result.value = fmin(fmax(sb_node_apply(&node, a.value, b.value, 0), result.lo), result.hi);
+    if (!g->sets[2].smooth || !isfinite(result.hi - result.lo))
+        return NO_NODE;
+    const uint32_t constant = sb_build_node(g->builder, result);
+    g_hash_table_insert(g->enclosures, GUINT_TO_POINTER(id), GUINT_TO_POINTER(constant));
+    return constant;
+}
+
+static uint32_t opposite(const gatherer *g, uint32_t constant)
+{
+    return enclose(g, (sb_node){.op = SB_OP_NEG}, constant, constant);
+}
+
+/* Combines the sizes of two factors. Returns whether the result may move. */
+static bool combine(const gatherer *g, sb_op op, factor a, factor b, factor *result)
+{
+    result->node = enclose(g, (sb_node){.op = op}, a.node, b.node);
+    return result->node != NO_NODE && may_move(sb_builder_node(g->builder, result->node));
 }
 
 /* A sign stays outermost, where a sum can absorb it. */
 static uint32_t build(const gatherer *g, term *t)
 {
     if (t->built == NO_NODE && t->core == NO_NODE)
-        t->built = sb_build_node(g->builder, t->factor);
+        t->built = t->factor.negative ? opposite(g, t->factor.node) : t->factor.node;
     if (t->built == NO_NODE) {
-        const uint32_t size = sb_build_node(g->builder, magnitude(t->factor));
-        const uint32_t product = multiply(g->builder, size, t->core, false);
-        t->built = t->factor.hi < 0 ? sb_build_unary(g->builder, SB_OP_NEG, product) : product;
+        const uint32_t product = sb_build_binary(g->builder, SB_OP_MUL, t->factor.node, t->core);
+        t->built = t->factor.negative ? sb_build_unary(g->builder, SB_OP_NEG, product) : product;
     }
     return t->built;
 }
@@ -102,10 +105,11 @@ static uint32_t build(const gatherer *g, term *t)
 static term term_of(const gatherer *g, uint32_t id)
 {
     const sb_node node = sb_builder_node(g->builder, id);
-    if (node.op == SB_OP_CONST)
-        return (term){node, NO_NODE, NO_NODE, NO_NODE};
-    return node.op == SB_OP_NEG ? (term){negated(one), node.a, id, NO_NODE}
-                                : (term){one, id, id, NO_NODE};
+    if (node.op == SB_OP_CONST) {
+        const bool negative = node.hi < 0 && isfinite(node.lo);
+        return (term){{negative ? opposite(g, id) : id, negative}, NO_NODE, id};
+    }
+    return (term){{g->one, node.op == SB_OP_NEG}, node.op == SB_OP_NEG ? node.a : id, id};
 }
 
 static uint32_t build_as_written(const gatherer *g, sb_node node, term *terms)
@@ -119,50 +123,51 @@ static uint32_t build_as_written(const gatherer *g, sb_node node, term *terms)
 static bool gather_product(const gatherer *g, sb_op op, const term *a, const term *b, term *result)
 {
     if ((op == SB_OP_DIV && b->core != NO_NODE) ||
-        !fold(g, &(sb_node){.op = op}, a->factor, b->factor, &result->factor))
+        !combine(g, op, a->factor, b->factor, &result->factor))
         return false;
-    if (a->core == NO_NODE || b->core == NO_NODE) {
-        const term *varying = a->core == NO_NODE ? b : a;
-        result->core = varying->core;
-        result->source = varying->source;
-    } else {
-        result->core = multiply(g->builder, a->core, b->core, a->source == b->source);
-    }
-    return may_move(result->factor);
+    result->factor.negative = a->factor.negative != b->factor.negative;
+    if (a->core == NO_NODE || b->core == NO_NODE)
+        result->core = a->core == NO_NODE ? b->core : a->core;
+    else
+        result->core = sb_build_binary(g->builder, SB_OP_MUL, a->core, b->core);
+    return true;
 }
 
 /* j x + k x is (j + k) x if the signs agree, and k x + k y is k (x + y). */
 static bool gather_sum(const gatherer *g, const term *a, const term *b, bool minus, term *result)
 {
-    const sb_node other = minus ? negated(b->factor) : b->factor;
-    const bool agree = (a->factor.hi < 0) == (other.hi < 0);
+    const bool agree = (a->factor.negative == b->factor.negative) != minus;
     if (a->core == NO_NODE || b->core == NO_NODE)
         return false;
+    result->factor = a->factor;
     if (a->core == b->core && agree) {
         result->core = a->core;
-        return fold(g, &(sb_node){.op = SB_OP_ADD}, a->factor, other, &result->factor) &&
-               may_move(result->factor);
+        return combine(g, SB_OP_ADD, a->factor, b->factor, &result->factor);
     }
-    if (!same(magnitude(a->factor), magnitude(other)))
+    if (a->factor.node != b->factor.node)
         return false;
-    result->factor = a->factor;
     result->core = sb_build_binary(g->builder, agree ? SB_OP_ADD : SB_OP_SUB, a->core, b->core);
     return true;
 }
 
 /* Returns false if the node has no factor to pass on. */
-static bool gather(const gatherer *g, const sb_node *node, const term *terms, term *result)
+static bool gather(const gatherer *g, const sb_node *node, term *terms, term *result)
 {
     if (sb_op_arity(node->op) == 0 || sb_op_arity(node->op) == 3 || sb_op_compares(node->op))
         return false;
-    const term *a = &terms[node->a], *b = sb_op_arity(node->op) == 2 ? &terms[node->b] : a;
-    *result = (term){one, NO_NODE, NO_NODE, NO_NODE};
-    if (a->core == NO_NODE && b->core == NO_NODE)
-        return fold(g, node, a->factor, b->factor, &result->factor);
-    switch (node->op) {
-    case SB_OP_NEG:
-        *result = (term){negated(a->factor), a->core, NO_NODE, a->source};
+    term *a = &terms[node->a], *b = sb_op_arity(node->op) == 2 ? &terms[node->b] : a;
+    *result = (term){.core = NO_NODE, .built = NO_NODE};
+    if (node->op == SB_OP_NEG) {
+        *result = (term){negated(a->factor), a->core, NO_NODE};
         return true;
+    }
+    if (a->core == NO_NODE && b->core == NO_NODE) {
+        const uint32_t first = build(g, a), constant = enclose(g, *node, first, build(g, b));
+        if (constant != NO_NODE)
+            *result = term_of(g, constant);
+        return constant != NO_NODE;
+    }
+    switch (node->op) {
     case SB_OP_SQR:
         return gather_product(g, SB_OP_MUL, a, a, result);
     case SB_OP_MUL:
@@ -217,15 +222,13 @@ static sb_graph *finish(const sb_builder *builder, const sb_graph *old, const ui
 static sb_graph *carry_outward(const sb_graph *graph)
 {
     g_autoptr(sb_builder) builder = sb_builder_new();
-    const gatherer g = {builder, sb_sets_new(3, BITS)};
+    g_autoptr(GHashTable) enclosures = g_hash_table_new(NULL, NULL);
+    const gatherer g = {builder, sb_build_number(builder, 1), enclosures, sb_sets_new(3, BITS)};
     g_autofree bool *in_value = mark_value(graph);
     g_autofree term *terms = g_new0(term, graph->node_count);
     g_autofree uint32_t *outputs = g_new(uint32_t, graph->output_count);
-    for (uint32_t id = 0; id < graph->node_count; id++) {
+    for (uint32_t id = 0; id < graph->node_count; id++)
         terms[id] = rewrite(&g, &graph->nodes[id], terms, in_value[id]);
-        if (terms[id].source == NO_NODE)
-            terms[id].source = id;
-    }
     for (uint32_t row = 0; row < graph->output_count; row++)
         outputs[row] = build(&g, &terms[graph->outputs[row]]);
     sb_sets_free(g.sets, 3);
@@ -258,14 +261,14 @@ static sb_graph *share_factors(const sb_graph *graph)
         for (unsigned k = 0; k < sb_op_arity(node.op); k++)
             operands[k] = moved[sb_node_operand(&node, k)];
         for (unsigned k = 0; node.op == SB_OP_MUL && !in_value[id] && k < 2; k++) {
-            const uint32_t factor = sb_node_operand(&nodes[id], k);
+            const uint32_t constant = sb_node_operand(&nodes[id], k);
             const uint32_t product = sb_node_operand(&nodes[id], 1 - k);
-            if (nodes[factor].op != SB_OP_CONST || !may_move(nodes[factor]) ||
+            if (nodes[constant].op != SB_OP_CONST || !may_move(nodes[constant]) ||
                 nodes[product].op != SB_OP_MUL || readers[product] > 1)
                 continue;
             const unsigned busier = readers[nodes[product].b] > readers[nodes[product].a];
-            operands[0] = multiply(builder, moved[factor],
-                                   moved[sb_node_operand(&nodes[product], busier)], false);
+            operands[0] = sb_build_binary(builder, SB_OP_MUL, moved[constant],
+                                          moved[sb_node_operand(&nodes[product], busier)]);
             operands[1] = moved[sb_node_operand(&nodes[product], 1 - busier)];
         }
         moved[id] = rebuild(builder, node, operands);
