@@ -123,6 +123,8 @@ sb_buffer *sb_job_output(sb_job *job, const char *name);
 sb_buffer *sb_job_scratch(sb_job *job, size_t bytes);
 /* Scratch that holds a copy of the host's data. */
 sb_buffer *sb_job_constant(sb_job *job, const void *data, size_t bytes);
+/* The same for an array that kernels only read. On openmp it is the array itself. */
+sb_buffer *sb_job_view(sb_job *job, const sb_array *array);
 /* Frees scratch early. */
 void sb_job_discard(sb_job *job, sb_buffer *buffer);
 

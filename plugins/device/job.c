@@ -76,6 +76,13 @@ sb_buffer *sb_job_constant(sb_job *job, const void *data, size_t bytes)
     return buffer;
 }
 
+sb_buffer *sb_job_view(sb_job *job, const sb_array *array)
+{
+    if (job->traits->kind == SB_KIND_CPU)
+        return allocate(job, sb_array_bytes(array), array->data);
+    return sb_job_constant(job, array->data, sb_array_bytes(array));
+}
+
 void sb_job_discard(sb_job *job, sb_buffer *buffer)
 {
     if (!buffer)

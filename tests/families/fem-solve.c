@@ -43,6 +43,9 @@ static void islands_of_any_conductivity_and_any_units_are_solved(G_GNUC_UNUSED v
         iterations(text_of(
             "'%s' --size 20000 -P threads=1 --precision f32 -P unit=1e-7,1e7 -P contrast=1e-4,1e4",
             problem)) <= 40);
+    /* Beyond the range of the 16-bit values, unless each row has its own scale. */
+    assert_true(iterations(text_of("'%s' --size 20000 -P threads=1 -P contrast=1e-90", problem)) <=
+                40);
 }
 
 static void a_fine_mesh_is_solved_accurately_in_f32(G_GNUC_UNUSED void **state)
@@ -52,6 +55,17 @@ static void a_fine_mesh_is_solved_accurately_in_f32(G_GNUC_UNUSED void **state)
         run_folder(0, "square --size 2^19 --precision f32 --backend openmp -P threads=1 " SOLVE);
     assert_near(folder_metric(folder, "fem/", "solution_error"), 0, 1e-4);
     assert_near(folder_metric(folder, "fem/", "l2_error"), 0, 1e-4);
+}
+
+/* Neighbours then lie too far apart for the levels' 16-bit columns. */
+static void a_large_mesh_in_random_order_is_solved(G_GNUC_UNUSED void **state)
+{
+    assert_true(iterations("square --size 150000 -P ordering=random -P threads=1") <= 20);
+}
+
+static void vectors_narrower_than_a_slice_solve_too(G_GNUC_UNUSED void **state)
+{
+    assert_true(iterations("square --size 2000 -P threads=1 -P lanes=2") <= 20);
 }
 
 static void threads_do_not_change_the_solution(G_GNUC_UNUSED void **state)
@@ -102,6 +116,8 @@ int main(void)
         cmocka_unit_test(iterations_do_not_grow_with_the_mesh),
         cmocka_unit_test(islands_of_any_conductivity_and_any_units_are_solved),
         cmocka_unit_test(a_fine_mesh_is_solved_accurately_in_f32),
+        cmocka_unit_test(a_large_mesh_in_random_order_is_solved),
+        cmocka_unit_test(vectors_narrower_than_a_slice_solve_too),
         cmocka_unit_test(threads_do_not_change_the_solution),
         cmocka_unit_test(vtk_reads_the_groups_and_the_flux),
     };

@@ -1,6 +1,6 @@
 driver_sources += files('by-element.c', 'by-nonzero.c', 'coarsen.c', 'driver.c', 'fans.c', 'lists.c',
-  'multigrid.c', 'row-owner.c', 'solve.c', 'sweep.c', 'sweep-plan.c')
+  'multigrid.c', 'row-owner.c', 'slices.c', 'solve.c', 'sweep.c', 'sweep-plan.c')
 foreach name : ['by-element', 'by-nonzero', 'element', 'fans', 'fans-cpu', 'fans-gpu', 'multigrid',
-  'rows', 'solve', 'sparse', 'sweep']
+  'parts', 'rows', 'solve', 'sparse', 'sweep']
   kernel_files += files('kernels' / name + '.h')
 endforeach

@@ -2,24 +2,14 @@
 #ifndef SB_SOLVERS_FEM_MULTIGRID_H
 #define SB_SOLVERS_FEM_MULTIGRID_H
 
-#include "solvers/fem/assembly.h"
+#include "solvers/fem/slices.h"
 
 /* Each level has at most half the nodes of the one before. */
 enum { SB_MOST_LEVELS = 34, SB_MOST_PARTS = 1024 };
 
-/* As kernels/sparse.h stores it. `rows` is a whole number of slices. */
-typedef struct sb_matrix {
-    int64_t rows, entries;
-    sb_buffer *starts, *columns, *values;
-} sb_matrix;
-
-/* The arguments that the kernels call MATRIX, but for the rows. */
-#define SB_MATRIX(m)                                                                               \
-    sb_arg_buffer((m).starts), sb_arg_buffer((m).columns), sb_arg_buffer((m).values)
-
 typedef struct sb_level {
     sb_matrix network, up, down; /* up comes from the next level, and down goes to it. */
-    sb_buffer *inverse, *b, *x, *spare;
+    sb_buffer *b, *x, *spare;
 } sb_level;
 
 typedef struct sb_multigrid {

@@ -6,17 +6,24 @@
 
 enum { SUM_COUNT = 3 };
 
-/* The residual r is the first level's b, and its correction z is that level's x. */
+/* The residual r is the first level's b, and its correction z is that level's x. The product q
+ * is not needed during a cycle, so it is that level's spare vector. */
 typedef struct solver {
     sb_job *job;
     sb_multigrid multigrid;
     sb_level *top;
-    int64_t rows;
-    sb_buffer *f, *u, *p, *q, *shares;
+    int64_t rows, unknowns;
+    sb_buffer *fixed, *starts, *columns, *k, *f, *u, *p, *shares;
     double scale; /* Of r. */
     double sums[SUM_COUNT];
     int32_t iterations;
 } solver;
+
+/* The arguments that the kernels call SYSTEM, but for the rows. */
+#define SYSTEM(s)                                                                                  \
+    sb_arg_i64((s)->unknowns), sb_arg_buffer((s)->fixed), sb_arg_buffer((s)->starts),              \
+        sb_arg_buffer((s)->columns), sb_arg_buffer((s)->k),                                        \
+        sb_arg_scalar((s)->job, (s)->multigrid.scale)
 
 static bool solving(const sb_job *job)
 {
@@ -57,8 +64,8 @@ static void read_sums(solver *s, int count)
 
 static void restart(solver *s)
 {
-    SB_OVER_ROWS(s->job, "restart", s->rows, SB_MATRIX(s->top->network), sb_arg_buffer(s->f),
-                 sb_arg_buffer(s->u), sb_arg_scalar(s->job, s->scale), sb_arg_buffer(s->top->b),
+    SB_OVER_ROWS(s->job, "restart", s->rows, SYSTEM(s), sb_arg_buffer(s->f), sb_arg_buffer(s->u),
+                 sb_arg_scalar(s->job, s->scale), sb_arg_buffer(s->top->b),
                  sb_arg_buffer(s->shares));
     read_sums(s, 3);
 }
@@ -75,16 +82,17 @@ static void turn(solver *s, double beta)
 {
     SB_OVER_ROWS(s->job, "turn", s->rows, sb_arg_buffer(s->top->x), sb_arg_scalar(s->job, beta),
                  sb_arg_buffer(s->p));
-    SB_OVER_ROWS(s->job, "multiply", s->rows, SB_MATRIX(s->top->network), sb_arg_buffer(s->p),
-                 sb_arg_buffer(s->q), sb_arg_buffer(s->shares));
+    SB_OVER_ROWS(s->job, "multiply", s->rows, SYSTEM(s), sb_arg_buffer(s->p),
+                 sb_arg_buffer(s->top->spare), sb_arg_buffer(s->shares));
     read_sums(s, 1);
 }
 
 static void advance(solver *s, double alpha)
 {
-    SB_OVER_ROWS(s->job, "advance", s->rows, sb_arg_buffer(s->p), sb_arg_buffer(s->q),
-                 sb_arg_scalar(s->job, alpha), sb_arg_scalar(s->job, 1 / s->scale),
-                 sb_arg_buffer(s->u), sb_arg_buffer(s->top->b), sb_arg_buffer(s->shares));
+    SB_OVER_ROWS(s->job, "advance", s->rows, sb_arg_i64(s->unknowns), sb_arg_buffer(s->p),
+                 sb_arg_buffer(s->top->spare), sb_arg_scalar(s->job, alpha),
+                 sb_arg_scalar(s->job, 1 / s->scale), sb_arg_buffer(s->u), sb_arg_buffer(s->top->b),
+                 sb_arg_buffer(s->shares));
     read_sums(s, 2);
 }
 
@@ -150,54 +158,41 @@ static sb_fem_status converge(solver *s)
     }
 }
 
-/* The right side, on the scale of the network; and the first guess, which is the boundary. */
-static void start_vectors(solver *s)
+/* The first guess is the boundary. */
+static void take_buffers(solver *s)
 {
     sb_job *job = s->job;
-    const sb_array *load = sb_case_output(job->spec, "load");
     const sb_array *boundary = sb_case_input(job->spec, "boundary");
-    const int32_t *fixed = sb_case_input(job->spec, "fixed")->data;
-    const size_t bytes = (size_t)s->rows * sb_type_bytes(load->type);
-    g_autofree void *data = sb_assembly_alloc(job, bytes, 1);
-    const sb_array host = {.type = load->type, .data = data};
-    if (!data)
-        return;
-    for (int64_t row = 0; row < (int64_t)load->cols; row++) {
-        sb_real_set(&host, row, fixed[row] ? 0 : sb_real_at(load, row) * s->multigrid.scale);
-    }
-    s->f = sb_job_constant(job, data, bytes);
-    memcpy(data, boundary->data, sb_array_bytes(boundary));
-    s->u = sb_job_constant(job, data, bytes);
-    s->p = sb_job_scratch(job, bytes);
-    s->q = sb_job_scratch(job, bytes);
+    s->top = s->multigrid.levels;
+    s->rows = s->top->network.rows;
+    s->unknowns = ((const sb_assembly *)job->state)->fem.node_count;
+    s->fixed = sb_job_view(job, sb_case_input(job->spec, "fixed"));
+    s->starts = sb_job_view(job, sb_case_input(job->spec, "row_starts"));
+    s->columns = sb_job_view(job, sb_case_input(job->spec, "columns"));
+    s->k = sb_job_output(job, "stiffness");
+    s->f = sb_job_output(job, "load");
+    s->u = sb_job_output(job, "solution");
+    sb_job_write(job, s->u, 0, sb_array_bytes(boundary), boundary->data);
+    s->p = sb_job_scratch(job, (size_t)s->rows * sb_type_bytes(boundary->type));
     s->shares = sb_job_scratch(job, SUM_COUNT * SB_MOST_PARTS * sizeof(double));
-}
-
-static void fetch(sb_job *job, const char *name)
-{
-    const sb_array *array = sb_case_output(job->spec, name);
-    sb_job_read(job, sb_job_output(job, name), 0, sb_array_bytes(array), array->data);
 }
 
 void sb_solver_run(sb_job *job)
 {
     solver s = {.job = job, .scale = 1};
-    fetch(job, "stiffness");
-    fetch(job, "load");
+    const sb_array *stiffness = sb_case_output(job->spec, "stiffness");
+    sb_job_read(job, sb_job_output(job, "stiffness"), 0, sb_array_bytes(stiffness),
+                stiffness->data);
     const int64_t started = g_get_monotonic_time();
     sb_multigrid_build(job, &s.multigrid);
     sb_job_metric(job, "hierarchy_s", 1e-6 * (double)(g_get_monotonic_time() - started));
     sb_job_metric(job, "levels", s.multigrid.count);
-    s.top = s.multigrid.levels;
-    s.rows = s.top->network.rows;
-    start_vectors(&s);
+    take_buffers(&s);
 
     const int32_t status = converge(&s);
-    const sb_array *solution = sb_case_output(job->spec, "solution");
-    sb_job_copy(job, sb_job_output(job, "solution"), 0, s.u, 0, sb_array_bytes(solution));
     sb_job_write(job, sb_job_output(job, "status"), 0, sizeof status, &status);
     sb_job_write(job, sb_job_output(job, "iterations"), 0, sizeof s.iterations, &s.iterations);
-    sb_buffer *const vectors[] = {s.f, s.u, s.p, s.q, s.shares};
+    sb_buffer *const vectors[] = {s.fixed, s.starts, s.columns, s.p, s.shares};
     for (size_t k = 0; k < SB_COUNT(vectors); k++)
         sb_job_discard(job, vectors[k]);
     sb_multigrid_discard(job, &s.multigrid);

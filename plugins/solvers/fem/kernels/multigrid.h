@@ -14,21 +14,20 @@ SOLVE_KERNEL(first_guess, (i64 rows, GLOBAL const scalar *RESTRICT inverse, scal
     FOR_ROWS(row) store_all(x + row, damping * load_all(inverse + row) * load_all(b + row));
 }
 
-SOLVE_KERNEL(relax, (MATRIX, GLOBAL const scalar *RESTRICT inverse, scalar damping,
-                     GLOBAL const scalar *RESTRICT b, GLOBAL const scalar *RESTRICT x,
-                     GLOBAL scalar *RESTRICT next))
+SOLVE_KERNEL(relax, (NETWORK, scalar damping, GLOBAL const scalar *RESTRICT b,
+                     GLOBAL const scalar *RESTRICT x, GLOBAL scalar *RESTRICT next))
 {
     FOR_ROWS(row)
     {
-        const real own = load_all(x + row), left = load_all(b + row) - PRODUCT(row, x, own);
-        store_all(next + row, own + damping * load_all(inverse + row) * left);
+        const real left = load_all(b + row) - NETWORK_PRODUCT(row, x);
+        store_all(next + row, load_all(x + row) + damping * load_all(inverse + row) * left);
     }
 }
 
-SOLVE_KERNEL(find_residual, (MATRIX, GLOBAL const scalar *RESTRICT b,
+SOLVE_KERNEL(find_residual, (NETWORK, GLOBAL const scalar *RESTRICT b,
                              GLOBAL const scalar *RESTRICT x, GLOBAL scalar *RESTRICT residual))
 {
-    FOR_ROWS(row) store_all(residual + row, load_all(b + row) - PRODUCT(row, x, load_all(x + row)));
+    FOR_ROWS(row) store_all(residual + row, load_all(b + row) - NETWORK_PRODUCT(row, x));
 }
 
 /* Takes a vector to another level, and `adds` it to what is there or replaces that. */
@@ -37,7 +36,7 @@ SOLVE_KERNEL(transfer,
 {
     FOR_ROWS(row)
     {
-        const real moved = PRODUCT(row, from, REAL(0));
+        const real moved = TRANSFERRED(row, from);
         store_all(to + row, adds ? load_all(to + row) + moved : moved);
     }
 }
