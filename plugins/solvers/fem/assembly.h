@@ -105,6 +105,18 @@ void sb_fans_source(sb_job *job);
 bool sb_fans_prepare(sb_job *job, sb_fans *fans);
 void sb_fans_run(sb_job *job, const sb_fans *fans);
 
+/* ---- chains.c ---- */
+
+typedef struct sb_chains {
+    sb_buffer *parts, *blocks, *table, *workspace;
+    bool wide;
+} sb_chains;
+
+/* False above order 1, and if the mesh's band is so wide that each thread would hold most of it. */
+bool sb_chains_suit(const sb_job *job);
+void sb_chains_prepare(sb_job *job, sb_chains *chains);
+void sb_chains_run(sb_job *job, const sb_chains *chains);
+
 /* ---- sweep.c ---- */
 
 typedef struct sb_sweep {

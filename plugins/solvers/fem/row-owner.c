@@ -1,10 +1,11 @@
-/* row-owner: fans where the mesh suits them, and otherwise the sweep on the CPU and the tables of
- * kernels/rows.h on a GPU. */
+/* row-owner: fans where the mesh suits them, and otherwise chains or the sweep on the CPU, and the
+ * tables of kernels/rows.h on a GPU. */
 #include "solvers/fem/assembly.h"
 
 typedef struct row_owner {
-    bool has_fans;
+    bool has_fans, has_chains;
     sb_fans fans;
+    sb_chains chains;
     sb_sweep sweep;
     int32_t offset_bytes, stage;
     unsigned group;
@@ -22,7 +23,11 @@ static void write_source(sb_job *job)
     if (fem->cell_nodes == 3)
         sb_fans_source(job);
     if (job->traits->kind == SB_KIND_CPU) {
-        sb_sweep_source(job);
+        s->has_chains = sb_chains_suit(job);
+        if (s->has_chains)
+            sb_job_include(job, "fem/chains.h");
+        else
+            sb_sweep_source(job);
         return;
     }
     int32_t longest = 0;
@@ -98,7 +103,9 @@ static void prepare(sb_job *job)
     sb_job_metric(job, "fans", s->has_fans);
     if (s->has_fans)
         return;
-    if (job->traits->kind == SB_KIND_CPU)
+    if (s->has_chains)
+        sb_chains_prepare(job, &s->chains);
+    else if (job->traits->kind == SB_KIND_CPU)
         sb_sweep_prepare(job, &s->sweep);
     else
         prepare_groups(job);
@@ -110,6 +117,8 @@ static void run(sb_job *job)
     const row_owner *s = a->own;
     if (s->has_fans)
         sb_fans_run(job, &s->fans);
+    else if (s->has_chains)
+        sb_chains_run(job, &s->chains);
     else if (job->traits->kind == SB_KIND_CPU)
         sb_sweep_run(job, &s->sweep);
     else

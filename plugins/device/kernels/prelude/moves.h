@@ -58,6 +58,18 @@ FUNCTION integer i_load_table(const void *table, int format)
     return i_load(table, SB_ALL);
 #endif
 }
+
+/* Vectors are joined from halves and quarters, whatever the type of their lanes. */
+typedef double sb_whole __attribute__((vector_size(64)));
+typedef double sb_half __attribute__((vector_size(32), aligned(4), may_alias));
+typedef double sb_quarter __attribute__((vector_size(16), aligned(4), may_alias));
+
+#define SB_JOIN_HALVES(low, high)                                                                  \
+    (real) __builtin_ia32_insertf64x4_mask(__builtin_ia32_pd512_256pd(low), high, 1,               \
+                                           (sb_whole){0}, 0xff)
+#define SB_JOIN_TWO(quarter, k)                                                                    \
+    __builtin_ia32_vinsertf128_pd256(__builtin_ia32_pd256_pd(quarter(k)), quarter(k + 1), 1)
+#define SB_JOIN_QUARTERS(quarter) SB_JOIN_HALVES(SB_JOIN_TWO(quarter, 0), SB_JOIN_TWO(quarter, 2))
 #endif
 
 FUNCTION i64 table_index(GLOBAL const void *table, int format, i64 at)
@@ -67,6 +79,20 @@ FUNCTION i64 table_index(GLOBAL const void *table, int format, i64 at)
            : format == INDEX_I16 ? ((GLOBAL const short *)table)[at]
                                  : ((GLOBAL const i32 *)table)[at];
 }
+
+/* The same, for a caller that reads the index of every lane. The number of loads limits a gather,
+ * so neighbours share one. */
+FUNCTION i64 lane_index(GLOBAL const void *table, int format, int lane)
+{
+#if LANES > 1 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    typedef u32 sb_two_indices __attribute__((aligned(2)));
+    if (format == INDEX_U16)
+        return (u16)(((const sb_two_indices *)table)[lane / 2] >> lane % 2 * 16);
+#endif
+    return table_index(table, format, lane);
+}
+
+#define SB_PICKED(lane) values[lane_index(table, format, lane) * stride]
 
 /* values[table[lane] * stride] */
 FUNCTION real gather_by(GLOBAL const scalar *values, GLOBAL const void *table, int format,
@@ -79,8 +105,16 @@ FUNCTION real gather_by(GLOBAL const scalar *values, GLOBAL const void *table, i
     mask all = SB_ALL;
     __asm__("" : "+k"(all));
     return gather(values, stride == 3 ? at + (at << 1) : at * stride, all);
+#elif SHUFFLES
+    /* Given every lane at once, gcc finds all their addresses first, and runs out of registers. */
+    typedef scalar lanes __attribute__((vector_size(16)));
+#define SB_GATHERED(k)                                                                             \
+    (sb_quarter)(lanes)                                                                            \
+    {                                                                                              \
+        BY_PRECISION(SB_LANES_2, SB_LANES_4)(SB_PICKED, (k)*LANES / 4)                             \
+    }
+    return SB_JOIN_QUARTERS(SB_GATHERED);
 #else
-#define SB_PICKED(lane) values[table_index(table, format, lane) * stride]
     const real x = {SB_LANE_LIST(LANES, SB_PICKED)};
     return x;
 #endif
@@ -91,18 +125,13 @@ FUNCTION real gather_by(GLOBAL const scalar *values, GLOBAL const void *table, i
 FUNCTION real sb_gather_pairs(const scalar *values, const void *table, int format, int width,
                               int first)
 {
-#define SB_PAIR(lane)                                                                              \
-    (*(const sb_pair *)(values + table_index(table, format, first + lane) * width))
+#define SB_PAIR(lane) (*(const sb_pair *)(values + lane_index(table, format, first + lane) * width))
 #if F64
-    typedef double sb_pair __attribute__((vector_size(16), aligned(8), may_alias));
-#define SB_TWO_PAIRS(lane)                                                                         \
-    __builtin_ia32_vinsertf128_pd256(__builtin_ia32_pd256_pd(SB_PAIR(lane)), SB_PAIR(lane + 1), 1)
-    return __builtin_ia32_insertf64x4_mask(__builtin_ia32_pd512_256pd(SB_TWO_PAIRS(0)),
-                                           SB_TWO_PAIRS(2), 1, REAL(0), SB_ALL);
+    typedef sb_quarter sb_pair;
+    return SB_JOIN_QUARTERS(SB_PAIR);
 #else
     typedef double sb_pair __attribute__((aligned(4), may_alias));
-    typedef double sb_pairs __attribute__((vector_size(64)));
-    return (real)(sb_pairs){SB_LANES_8(SB_PAIR, 0)};
+    return (real)(sb_whole){SB_LANES_8(SB_PAIR, 0)};
 #endif
 }
 #endif
@@ -131,20 +160,65 @@ FUNCTION void gather_tuples(GLOBAL const scalar *values, GLOBAL const void *tabl
 typedef scalar scalar_pair
     __attribute__((vector_size(2 * sizeof(scalar)), aligned(sizeof(scalar)), may_alias));
 
+/* Lane k is lane at[k] of a and b joined. It is quick on any processor, if `at` is a constant. */
+FUNCTION real fixed_shuffle(real a, real b, integer at)
+{
+#if LANES > 1 && !defined(__clang__)
+    return __builtin_shuffle(a, b, at);
+#else
+#define SB_CHOSEN(k) (LANE(at, k) < LANES ? LANE(a, LANE(at, k)) : LANE(b, LANE(at, k) - LANES))
+    const real x = {SB_LANE_LIST(LANES, SB_CHOSEN)};
+    return x;
+#endif
+}
+
+#if SHUFFLES || LANES == 4
+/* The quads of lanes `first`, `first` + 4 and so on, end to end. */
+FUNCTION real sb_join_quads(const scalar *values, const void *table, int format, int first)
+{
+#define SB_QUAD(k) (*(const sb_quad *)(values + table_index(table, format, first + 4 * (k))))
+#if LANES == 4
+    typedef sb_unaligned sb_quad;
+    return SB_QUAD(0);
+#elif F64
+    typedef sb_half sb_quad;
+    return SB_JOIN_HALVES(SB_QUAD(0), SB_QUAD(1));
+#else
+    typedef sb_quarter sb_quad;
+    return SB_JOIN_QUARTERS(SB_QUAD);
+#endif
+}
+
+/* Runs of `run` lanes from a and b in turn: their even runs, or their odd ones. */
+FUNCTION real sb_alternate(real a, real b, int run, int odd)
+{
+    const integer from_b = lane_ids() & run;
+    return fixed_shuffle(a, b, lane_ids() - from_b + from_b * (LANES / run) + odd * run);
+}
+#endif
+
+/* x[k] is values[table[lane] + k], for k below 4. Such a quad takes one load. */
+FUNCTION void gather_quads(const scalar *values, const void *table, int format, real *x)
+{
+#if SHUFFLES || LANES == 4
+    real rows[4];
+    UNROLL for (int k = 0; k < 4; k++) rows[k] = sb_join_quads(values, table, format, k);
+    UNROLL for (int k = 0; k < 4; k++) x[k] =
+        sb_alternate(sb_alternate(rows[0], rows[1], 1, k % 2),
+                     sb_alternate(rows[2], rows[3], 1, k % 2), 2, k / 2);
+#else
+    UNROLL for (int k = 0; k < 4; k++) x[k] = gather_by(values + k, table, format, 1);
+#endif
+}
+
 /* Fills two vectors with a pair for each lane. */
 FUNCTION void interleave(real a, real b, real *to)
 {
-#if SHUFFLES
-    const integer from = (lane_ids() >> 1) + (lane_ids() & 1) * LANES;
-    to[0] = shuffle(a, b, from);
-    to[1] = shuffle(a, b, from + LANES / 2);
-#else
-#define SB_LOW(k) ((k) % 2 ? LANE(b, (k) / 2) : LANE(a, (k) / 2))
-#define SB_HIGH(k) SB_LOW(k + LANES)
-    const real low = {SB_LANE_LIST(LANES, SB_LOW)}, high = {SB_LANE_LIST(LANES, SB_HIGH)};
-    to[0] = low;
-    to[1] = high;
-#endif
+    UNROLL for (int half = 0; half < 2; half++)
+    {
+        const integer k = lane_ids() + half * LANES;
+        to[half] = fixed_shuffle(a, b, (k >> 1) + (k & 1) * LANES);
+    }
 }
 
 /* A store to an aligned address that does not read the line first. Other threads see it only after

@@ -19,11 +19,8 @@
  * lane fastest, counted from the block's `bases`.
  *
  * Needs CLASSES, BLOCK_VECTORS, and what element.h does. */
-#include "../prelude/moves.h"
 #include "element.h"
-
-/* Tables are read from memory this many bytes ahead of their use. */
-#define READ_AHEAD 2048
+#include "ranges.h"
 
 typedef struct {
     i64 first_block, end_block, steps, near, far, values;
@@ -70,14 +67,6 @@ FUNCTION void write_records(const scalar *coordinates, const scalar *conductivit
     }
 }
 
-FUNCTION const u8 *next_far(sweep_tables *t, int format)
-{
-    const u8 *table = t->far;
-    t->far += LANES * INDEX_BYTES(format);
-    prefetch(table + READ_AHEAD);
-    return table;
-}
-
 FUNCTION const u16 *next_near(sweep_tables *t)
 {
     const u16 *table = t->near;
@@ -94,7 +83,7 @@ FUNCTION scalar *next_place(sweep_tables *t, scalar *values)
 
 FUNCTION void add_entries(sweep_tables *t, int format, int carries, int terms, scalar *values)
 {
-    real sum = carries ? gather_by(values, next_far(t, format), format, 1) : REAL(0);
+    real sum = carries ? gather_by(values, next_row(&t->far, format), format, 1) : REAL(0);
     for (int term = 0; term < terms; term++)
         sum += gather_by(values, next_near(t), INDEX_U16, 1);
     store_all(next_place(t, values), sum);
@@ -104,7 +93,7 @@ FUNCTION void add_twins(sweep_tables *t, int format, int carries, int terms, sca
 {
     scalar_pair sums[LANES];
     /* Read as a table, the zeros that `values` starts with point to themselves. */
-    const u8 *far = carries ? next_far(t, format) : (const u8 *)values;
+    const u8 *far = carries ? next_row(&t->far, format) : (const u8 *)values;
     UNROLL for (int k = 0; k < LANES; k++) sums[k] =
         *(const scalar_pair *)(values + table_index(far, format, k));
     for (int term = 0; term < terms; term++) {
@@ -113,20 +102,6 @@ FUNCTION void add_twins(sweep_tables *t, int format, int carries, int terms, sca
     }
     scalar_pair *to = (scalar_pair *)next_place(t, values);
     UNROLL for (int k = 0; k < LANES; k++) to[k] = sums[k];
-}
-
-/* Only the ends of a thread's range share a vector with another's. */
-FUNCTION void write_range(sweep_tables *t, int format, const scalar *values, scalar *out)
-{
-    const i64 from = *t->steps++, to = *t->steps++;
-    for (i64 at = from / LANES * LANES; at < to; at += LANES) {
-        if (at >= from)
-            for (; at + LANES <= to; at += LANES)
-                stream(out + at, gather_by(values, next_far(t, format), format, 1));
-        if (at < to)
-            store(out + at, gather_by(values, next_far(t, format), format, 1),
-                  first_lanes(to - at) & mask_not(first_lanes(from - at)));
-    }
 }
 
 FUNCTION void finish_block(sweep_tables *t, int format, scalar *values, scalar *stiffness,
@@ -143,8 +118,8 @@ FUNCTION void finish_block(sweep_tables *t, int format, scalar *values, scalar *
             for (int v = 0; v < vectors; v++)
                 add_entries(t, format, carries, terms, values);
     }
-    NO_UNROLL for (int range = 0; range < 2 * CLASSES; range++)
-        write_range(t, format, values, range < CLASSES ? stiffness : loads);
+    NO_UNROLL for (int range = 0; range < 2 * CLASSES; range++, t->steps += 2) write_range(
+        &t->far, format, values, t->steps[0], t->steps[1], range < CLASSES ? stiffness : loads);
 }
 
 KERNEL(sweep, (FIELDS, const sweep_part *parts, const i32 *bases, const u8 *nodes, const i32 *steps,
