@@ -94,7 +94,7 @@ static void the_cpu_strategies_pass(G_GNUC_UNUSED void **state)
     all_pass("cube --size 500 --backend openmp -P order=2 -P solve=1");
 }
 
-static void the_sweep_passes_however_the_mesh_is_shared_and_numbered(G_GNUC_UNUSED void **state)
+static void row_owner_passes_however_the_mesh_is_shared_and_numbered(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
     /* The workspace is used again and again: it holds a band of the mesh, not all of it. */
@@ -102,11 +102,70 @@ static void the_sweep_passes_however_the_mesh_is_shared_and_numbered(G_GNUC_UNUS
         all_pass("square --size 2^17 --backend openmp -P mesh=unstructured -P threads=1");
     assert_true(folder_metric(banded, "fem/", "workspace_bytes") <
                 folder_metric(banded, "fem/", "nonzeros"));
+    assert_true(folder_metric(banded, "fem/", "chain_cells") > 3);
     /* The sizes are less than a vector, and several blocks and a part. */
     all_pass("square cube --size 6,6000 --backend openmp --precision f64,f32 -P threads=1,7 -P "
              "mesh=unstructured -P ordering=banded,random");
+    /* Each thread's rings would hold the whole mesh, so the sweep serves in place of chains. */
+    const char *swept = all_pass("square cube --size 30000 --backend openmp -P threads=7 -P "
+                                 "mesh=unstructured -P ordering=random");
+    assert_null(strstr(folder_text(swept, "metrics.csv"), "chain_cells"));
+    all_pass("cube --size 2^17 --backend openmp -P mesh=unstructured -P ordering=random -P "
+             "threads=1 -P lanes=4"); /* Wide tables. */
     all_pass("square --size 2,900 --backend openmp -P order=2,5 -P threads=1,5 -P lanes=2 -P "
              "mesh=unstructured -P ordering=banded,random");
+}
+
+/* A crumpled sheet with holes, islands, and fins that make three cells share an edge. */
+static const char *ragged_mesh(guint32 seed)
+{
+    enum { SIDE = 70, POINTS = SIDE * SIDE };
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_autoptr(GString) nodes = g_string_new(NULL);
+    g_autoptr(GString) cells = g_string_new(NULL);
+    int count = 0;
+    for (int k = 0; k < 2 * POINTS; k++) {
+        const int column = k % SIDE, row = k % POINTS / SIDE, layer = k / POINTS;
+        g_string_append_printf(nodes, "%d %d %d %f\n", k + 1, column, row,
+                               layer + g_rand_double(random) / 2);
+    }
+    for (int k = 1; k < POINTS - SIDE; k++) {
+        const int shapes[3][3] = {
+            {k, k + 1, k + SIDE}, {k + 1, k + SIDE, k + SIDE + 1}, {k, k + 1, k + POINTS}};
+        for (int shape = 0; shape < 3 && k % SIDE != 0; shape++)
+            if (g_rand_double(random) < (shape < 2 ? 0.75 : 0.2))
+                g_string_append_printf(cells, "%d 2 0 %d %d %d\n", ++count, shapes[shape][0],
+                                       shapes[shape][1], shapes[shape][2]);
+    }
+    return scratch_file("ragged.msh", text_of("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n%d\n%s"
+                                              "$EndNodes\n$Elements\n%d\n%s$EndElements\n",
+                                              2 * POINTS, nodes->str, count, cells->str));
+}
+
+static void chains_pass_on_ragged_surfaces(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    for (guint32 seed = 1; seed <= 3; seed++) {
+        const char *folder = all_pass(text_of(
+            "'%s' --backend openmp -P threads=1,3 -P ordering=banded,given", ragged_mesh(seed)));
+        assert_true(folder_metric(folder, "fem/", "chain_cells") > 1);
+    }
+}
+
+static void the_number_of_threads_does_not_change_the_matrix(G_GNUC_UNUSED void **state)
+{
+    need_backend("openmp");
+    const char *matrices[2];
+    for (int k = 0; k < 2; k++) {
+        const char *path = scratch_path(text_of("k%d.mtx", k));
+        assert_exit(
+            shell("solvebench solve square --size 9000 --backend openmp -P mesh=unstructured "
+                  "-P ordering=banded -P threads=%d --matrix '%s'",
+                  1 + 2 * k, path),
+            0);
+        matrices[k] = file_text(path);
+    }
+    assert_true(strcmp(matrices[0], matrices[1]) == 0);
 }
 
 /* Too many cells for a fan, and at order 2 a row too long for offsets of one byte. */
@@ -183,7 +242,9 @@ int main(void)
         cmocka_unit_test(one_cell_lost_in_a_million_is_caught),
         cmocka_unit_test(a_skipped_or_half_done_solve_in_f32_does_not_pass),
         cmocka_unit_test(the_cpu_strategies_pass),
-        cmocka_unit_test(the_sweep_passes_however_the_mesh_is_shared_and_numbered),
+        cmocka_unit_test(row_owner_passes_however_the_mesh_is_shared_and_numbered),
+        cmocka_unit_test(chains_pass_on_ragged_surfaces),
+        cmocka_unit_test(the_number_of_threads_does_not_change_the_matrix),
         cmocka_unit_test(a_wheel_of_many_cells_passes),
         cmocka_unit_test(solve_writes_the_solution_the_matrix_and_a_grid),
         cmocka_unit_test(oclgrind_finds_no_race_and_no_stray_access),
