@@ -115,7 +115,9 @@ void sb_job_graph_as(sb_job *job, const char *name, const sb_graph *graph, bool 
         const size_t weight = sb_graph_weight(graph);
         job->compiled_weight += compile_weight(job, graph);
         open_function(job, weight > LARGEST_INLINED ? "OUTLINED" : "FUNCTION", name);
-        sb_codegen_body(job->source, graph, &sb_lane_spelling, job->spec->precision);
+        sb_spelling spelling = sb_lane_spelling;
+        spelling.lean = !job->traits->host_processor;
+        sb_codegen_body(job->source, graph, &spelling, job->spec->precision);
     }
     g_string_append(job->source, "}\n");
     sb_job_metric(job, "tape", job->interpreted);

@@ -182,7 +182,7 @@ void sb_codegen_body(GString *out, const sb_graph *graph, const sb_spelling *spe
                      sb_type precision)
 {
     writer w = {.out = out, .spelling = spelling, .precision = precision};
-    g_autoptr(sb_tape) tape = sb_tape_new(graph);
+    g_autoptr(sb_tape) tape = spelling->lean ? sb_tape_new_lean(graph) : sb_tape_new(graph);
     g_autofree uint32_t *variables = g_new0(uint32_t, tape->slot_count); /* What each slot holds. */
     uint32_t zero = SB_ZERO_NODE;
     for (const sb_step *step = tape->steps; step < tape->steps + tape->step_count; step++) {

@@ -23,6 +23,7 @@ typedef struct sb_spelling {
     const char *output; /* A statement, without its semicolon. */
     /* Appends a constant. Zero outputs and the 1 of a negative power come here too. */
     void (*constant)(GString *out, const sb_node *node, sb_type precision);
+    bool lean; /* Statements follow sb_tape_new_lean, for a processor that is short of registers. */
 } sb_spelling;
 
 /* The prelude's lane style, from in[] to out[]. */
@@ -42,6 +43,10 @@ size_t sb_graph_weight(const sb_graph *graph);
 enum { SB_STEP_OUTPUT = SB_OP_COUNT };
 
 sb_tape *sb_tape_new(const sb_graph *graph);
+/* A tape finishes one output before it starts the next. Where long sums share their terms, that
+ * holds every term until the last sum. This one goes by terms instead, if that needs fewer slots.
+ */
+sb_tape *sb_tape_new_lean(const sb_graph *graph);
 void sb_tape_free(sb_tape *tape);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_tape, sb_tape_free)
 

@@ -2,6 +2,8 @@
 
 /* A constant or an input that has lain idle for this many steps is loaded again, not held. */
 enum { LONGEST_IDLE = 400 };
+/* Shorter sums are taken to be parts of the terms of longer ones. */
+enum { LONG_SUM = 12 };
 
 /* `used` holds, for each node, the number of steps up to its last use: 0 before it is computed. */
 static bool at_hand(const sb_graph *graph, const sb_tape *tape, const uint32_t *used, uint32_t node)
@@ -78,13 +80,20 @@ static void assign_slots(sb_tape *tape, uint32_t node_count)
     tape->slot_count = MAX(tape->slot_count, 1);
 }
 
-sb_tape *sb_tape_new(const sb_graph *graph)
+/* A node that is computed before the outputs ask for it, and how many terms its sum has to go. */
+typedef struct partial_sum {
+    uint32_t node, terms_left;
+} partial_sum;
+
+static sb_tape *make_tape(const sb_graph *graph, const partial_sum *first, size_t first_count)
 {
     sb_tape *tape = g_new0(sb_tape, 1);
     tape->steps =
         g_new(sb_step, 4 * (size_t)graph->node_count + 2 * (size_t)graph->output_count + 1);
     g_autofree uint32_t *used = g_new0(uint32_t, (size_t)graph->node_count + 1);
     g_autofree uint32_t *stack = g_new(uint32_t, (size_t)graph->node_count + 1);
+    for (size_t i = 0; i < first_count; i++)
+        schedule(graph, first[i].node, used, stack, tape);
     for (uint32_t i = 0; i < graph->output_count; i++) {
         const uint32_t root = graph->outputs[i];
         if (root != SB_ZERO_NODE)
@@ -93,6 +102,57 @@ sb_tape *sb_tape_new(const sb_graph *graph)
     }
     assign_slots(tape, graph->node_count);
     return tape;
+}
+
+sb_tape *sb_tape_new(const sb_graph *graph)
+{
+    return make_tape(graph, NULL, 0);
+}
+
+static bool is_sum(const sb_node *node)
+{
+    return node->op == SB_OP_ADD || node->op == SB_OP_SUB;
+}
+
+static int by_terms_left(const void *a, const void *b)
+{
+    const partial_sum *x = a, *y = b;
+    if (x->terms_left != y->terms_left)
+        return x->terms_left > y->terms_left ? -1 : 1;
+    return x->node < y->node ? -1 : 1;
+}
+
+/* Takes the long sums forward together, a term of each at a time. A sum's operand continues it if
+ * that is a sum of more terms than the other operand is. */
+static sb_tape *tape_by_terms(const sb_graph *graph)
+{
+    g_autofree bool *needed = sb_graph_needed(graph);
+    g_autofree uint32_t *terms = g_new0(uint32_t, (size_t)graph->node_count + 1);
+    g_autofree uint32_t *left = g_new0(uint32_t, (size_t)graph->node_count + 1);
+    for (uint32_t id = 0; id < graph->node_count; id++) {
+        const sb_node *node = &graph->nodes[id];
+        terms[id] = is_sum(node) ? 1 + MAX(terms[node->a], terms[node->b]) : 0;
+    }
+    g_autofree partial_sum *sums = g_new(partial_sum, (size_t)graph->node_count + 1);
+    size_t count = 0;
+    for (uint32_t id = graph->node_count; id-- > 0;) {
+        const sb_node *node = &graph->nodes[id];
+        if (!needed[id] || !is_sum(node) || terms[id] + left[id] < LONG_SUM)
+            continue;
+        const uint32_t before = terms[node->a] >= terms[node->b] ? node->a : node->b;
+        left[before] = MAX(left[before], left[id] + 1);
+        sums[count++] = (partial_sum){id, left[id]};
+    }
+    qsort(sums, count, sizeof *sums, by_terms_left);
+    return make_tape(graph, sums, count);
+}
+
+sb_tape *sb_tape_new_lean(const sb_graph *graph)
+{
+    g_autoptr(sb_tape) by_outputs = sb_tape_new(graph);
+    g_autoptr(sb_tape) by_terms = tape_by_terms(graph);
+    return by_terms->slot_count < by_outputs->slot_count ? g_steal_pointer(&by_terms)
+                                                         : g_steal_pointer(&by_outputs);
 }
 
 void sb_tape_free(sb_tape *tape)

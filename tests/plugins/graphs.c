@@ -279,6 +279,33 @@ static void idle_constants_hold_no_slots(G_GNUC_UNUSED void **state)
     }
 }
 
+/* The sums of (x + i) and of its square, which have every term in common. */
+static void sums_that_share_their_terms_go_forward_together(G_GNUC_UNUSED void **state)
+{
+    enum { TERMS = 100, STEP = 5 };
+    sb_node nodes[STEP * TERMS + 1] = {{.op = SB_OP_INPUT}};
+    uint32_t outputs[2] = {0, 0};
+    for (uint32_t i = 0, at = 1; i < TERMS; i++, at += STEP) {
+        nodes[at] = (sb_node){.op = SB_OP_CONST, .value = i};
+        nodes[at + 1] = (sb_node){.op = SB_OP_ADD, .a = 0, .b = at};
+        nodes[at + 2] = (sb_node){.op = SB_OP_MUL, .a = at + 1, .b = at + 1};
+        nodes[at + 3] = (sb_node){.op = SB_OP_ADD, .a = outputs[0], .b = at + 1};
+        nodes[at + 4] = (sb_node){.op = SB_OP_ADD, .a = at + 2, .b = outputs[1]};
+        outputs[0] = at + 3;
+        outputs[1] = at + 4;
+    }
+    const sb_graph graph = {sizeof graph, 1, SB_COUNT(nodes), 2, "sums", nodes, outputs};
+    g_autoptr(sb_tape) usual = sb_tape_new(&graph);
+    g_autoptr(sb_tape) lean = sb_tape_new_lean(&graph);
+    assert_true(usual->slot_count >= TERMS);
+    assert_in_range(lean->slot_count, 1, 6);
+
+    double slots[6], sums[2];
+    sb_kit_interpret(lean, &(double){1}, sums, slots);
+    assert_near(sums[0], 1 + 5050, 0);
+    assert_near(sums[1], 1 + 338350, 0);
+}
+
 static void literals_are_exact(G_GNUC_UNUSED void **state)
 {
     static const double values[] = {0, -0.0, 0.1, -1e300, 5e-324, DBL_MAX, 3, 1e-42, -INFINITY};
@@ -301,6 +328,7 @@ int main(void)
         cmocka_unit_test(the_kits_opencl_text_agrees_with_the_tape),
         cmocka_unit_test(a_long_sum_needs_few_slots),
         cmocka_unit_test(idle_constants_hold_no_slots),
+        cmocka_unit_test(sums_that_share_their_terms_go_forward_together),
         cmocka_unit_test(literals_are_exact),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);

@@ -30,7 +30,7 @@ typedef struct stage {
 
 #define PLAIN "PLAIN_METHOD"
 #define SCALED "SCALED_METHOD"
-#define NEWTON(function, wrapper) function, "newton", wrapper, JACOBIAN | ELIMINATION, 8
+#define NEWTON(function) function, "newton", PLAIN, JACOBIAN | ELIMINATION, 8
 #define LEVENBERG_MARQUARDT(wrapper)                                                               \
     "levenberg_marquardt", "levenberg-marquardt", wrapper, JACOBIAN | NORMAL_MATRIX, 10
 
@@ -38,9 +38,9 @@ typedef struct stage {
 static const stage plans[][MOST_STAGES] = {
     {{"restarted_newton", "restarted-newton", NULL, JACOBIAN | ELIMINATION, 8, 0},
      {LEVENBERG_MARQUARDT(SCALED), 250},
-     {NEWTON("pivoted_newton", SCALED), 250}},
-    {{NEWTON("newton", PLAIN), 0}},
-    {{NEWTON("newton_backtracking", PLAIN), 0}},
+     {"pivoted_newton", "newton", SCALED, JACOBIAN, 8, 250}},
+    {{NEWTON("newton"), 0}},
+    {{NEWTON("newton_backtracking"), 0}},
     {{"trust_region", "trust-region", PLAIN, JACOBIAN, 10, 0}},
     {{LEVENBERG_MARQUARDT(PLAIN), 0}},
     {{"broyden", "secant", PLAIN, DENSE_MATRIX, 6, 0}},
@@ -159,6 +159,7 @@ static void write_elimination(sb_job *job, const sb_graph *jacobian, uint32_t n)
         job->traits->host_processor ? &elimination->graph : &elimination->by_rows;
     /* The leading outputs go to the first, which is then overwritten. */
     sb_spelling spelling = sb_lane_spelling;
+    spelling.lean = !job->traits->host_processor;
     spelling.output = "out[$n < LEADING ? 0 : $n - LEADING] = $a";
     sb_job_define(job, "LEADING", graph->output_count - elimination->graph.output_count);
     /* It has one caller. Inlined there, it needs no memory, and the solve waits until the residual
@@ -234,6 +235,12 @@ static void write_stopping_rule(sb_job *job)
     }
 }
 
+/* A method that eliminates in straight-line code, or has no matrix, works in registers. */
+static bool works_in_memory(const stage *now)
+{
+    return (now->needs & (JACOBIAN | DENSE_MATRIX)) && !(now->needs & ELIMINATION);
+}
+
 static void write_root_search(sb_job *job)
 {
     state *s = job->state;
@@ -244,6 +251,8 @@ static void write_root_search(sb_job *job)
     while (s->stage_count < MOST_STAGES && s->stages[s->stage_count].function)
         needs |= s->stages[s->stage_count++].needs;
     sb_job_define(job, "STAGES", s->stage_count);
+    sb_job_define(job, "FIRST_IN_MEMORY", works_in_memory(s->stages));
+    sb_job_define(job, "LAST_IN_MEMORY", works_in_memory(&s->stages[s->stage_count - 1]));
     write_graph(job, "residual_graph", residual);
     if (needs & JACOBIAN)
         write_jacobian(job, jacobian);
@@ -271,6 +280,8 @@ static void write_fit(sb_job *job)
     sb_job_define(job, "STAGES", s->stage_count);
     sb_job_define(job, "TRIES", job->method == AUTO ? FIT_TRIES : 1);
     sb_job_define(job, "SCALED", 0);
+    sb_job_define(job, "FIRST_IN_MEMORY", 0);
+    sb_job_define(job, "LAST_IN_MEMORY", 0);
     const size_t values = sb_fit_write(job, s->unknowns, &s->tables), width = s->unknowns + 1;
     sb_job_include(job, "nonlinear/fit.h");
     const size_t vectors = FIT_VECTORS + (job->traits->kind == SB_KIND_CPU ? FIT_BLOCK : 1);

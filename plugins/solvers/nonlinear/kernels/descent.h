@@ -102,13 +102,7 @@ FUNCTION void weigh_trial(int careful, descent *d, const real *values, const lin
     const mask better = is_finite(trace) & (linear | (gt(gain, REAL(1e-4)) & mask_not(d->wild)));
     const mask taken = d->busy & (better | d->fresh);
     copy_where(taken, d->x, values);
-    EACH_BETWEEN (i, 0, WIDTH)
-        EACH_BETWEEN (j, i, WIDTH) {
-            d->model.sums[AT(i, j)] = where(taken, trial->sums[AT(i, j)], d->model.sums[AT(i, j)]);
-            if (careful)
-                d->model.factor[AT(i, j)] =
-                    where(taken, trial->factor[AT(i, j)], d->model.factor[AT(i, j)]);
-        }
+    take_model(careful, taken, &d->model, trial);
 
     d->stretch = where(better & mask_not(d->fresh), next_stretch(d, fall), REAL(1));
     const real excess = LIT(2) * gain - LIT(1);

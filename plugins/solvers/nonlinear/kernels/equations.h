@@ -16,7 +16,7 @@ enum { LOOK_EVERY = 16, MOST_DOUBTS = 32 };
 /* The user's unknowns and parameters, from a point of a search. */
 FUNCTION void unscale(const real *point, real *x)
 {
-    EACH_UNKNOWN (k)
+    EACH_LATE (k)
         x[k] = SCALED ? point[k] * point[UNITS + k] : point[k];
     copy_constants(x, point, INPUTS);
 }
@@ -27,7 +27,7 @@ OUTLINED void residual(TAPE tape, const real *point, real *f)
     real x[INPUTS];
     unscale(point, x);
     residual_graph(tape, x, f);
-    EACH_UNKNOWN (i)
+    EACH_LATE (i)
         f[i] *= point[WEIGHTS + i];
 }
 #elif N <= 16
@@ -54,10 +54,10 @@ OUTLINED mask test_point(TAPE tape, real *point, const real *nearly_zero, mask l
 {
     real x[INPUTS], rounded[INPUTS];
     unscale(point, x);
-    EACH_UNKNOWN (k)
+    EACH_LATE (k)
         rounded[k] = where(le(r_abs(point[k]), nearly_zero[k]), REAL(0), x[k]);
     const mask found = accept_root(tape, x, rounded, lanes, fraction);
-    EACH_UNKNOWN (k)
+    EACH_LATE (k)
         point[k] = where(found & eq(x[k], REAL(0)), REAL(0), point[k]);
     return found;
 }
@@ -66,7 +66,7 @@ OUTLINED mask test_point(TAPE tape, real *point, const real *nearly_zero, mask l
 FUNCTION mask look_for_root(TAPE tape, search *s, mask lanes, mask small)
 {
     real point[POINT], nearly_zero[N];
-    EACH_UNKNOWN (k) {
+    EACH_LATE (k) {
         point[k] = s->x[k];
         nearly_zero[k] = where(small, NEARLY_ZERO * r_abs(s->start[k]), REAL(0));
     }
@@ -87,7 +87,7 @@ FUNCTION int goes_on(TAPE tape, search *s, const real *f, i32 done)
     const mask small = s->busy & le(size, splat(s->tolerance));
 #if RELATIVE
     if (done == 1) {
-        EACH_UNKNOWN (k)
+        EACH_LATE (k)
             s->start[k] = where(eq(s->start[k], REAL(0)), s->x[k], s->start[k]);
     }
     const mask due = done % LOOK_EVERY == LOOK_EVERY - 1 ? s->busy : small;
@@ -126,7 +126,7 @@ FUNCTION void take_last_look(TAPE tape, search *s, mask valid)
 FUNCTION void probe(TAPE tape, const search *s, real factor, const real *direction, real *trial,
                     real *f)
 {
-    EACH_UNKNOWN (k)
+    EACH_LATE (k)
         trial[k] = s->x[k] + factor * direction[k];
     copy_constants(trial, s->x, POINT);
     residual(tape, trial, f);

@@ -23,7 +23,7 @@ OUTLINED void linearise(TAPE tape, const real *point, real *f_and_j)
     real x[INPUTS];
     unscale(point, x);
     linearise_unscaled(tape, x, f_and_j);
-    for (int i = 0; i < N; i++) {
+    EACH_LINE (i) {
         f_and_j[i] *= point[WEIGHTS + i];
         EACH_IN_ROW (k, i)
             f_and_j[N + i * STRIDE + k] *= point[WEIGHTS + i] * point[UNITS + k];
@@ -36,7 +36,7 @@ OUTLINED void linearise(TAPE tape, const real *point, real *f_and_j)
 /* J v */
 OUTLINED void multiply(const real *j, const real *v, real *product)
 {
-    for (int i = 0; i < N; i++) {
+    EACH_LINE (i) {
         real sum = REAL(0);
         EACH_IN_ROW (k, i)
             sum += j[i * STRIDE + k] * v[k];
@@ -47,7 +47,7 @@ OUTLINED void multiply(const real *j, const real *v, real *product)
 /* J' v */
 OUTLINED void multiply_transposed(const real *j, const real *v, real *product)
 {
-    for (int k = 0; k < N; k++) {
+    EACH_LINE (k) {
         real sum = REAL(0);
         EACH_IN_COLUMN (i, k)
             sum += j[i * STRIDE + k] * v[i];

@@ -15,7 +15,7 @@ OUTLINED void form_normal(const real *j, real damping, real *scales, real *norma
 {
     for (int at = 0; at < NORMAL_ENTRIES && NORMAL_BAND < N - 1; at++)
         normal[at] = REAL(0);
-    for (int a = 0; a < N; a++) {
+    EACH_LINE (a) {
         for (int b = AT_LEAST(0, a - NORMAL_BAND); b <= a; b++) {
             real sum = REAL(0);
             for (int i = AT_LEAST(0, a - UPPER); i < AT_MOST(N, b + LOWER + 1); i++)
@@ -35,9 +35,9 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
     const real *j = f + N;
     integer pivots[N];
     real damping = REAL(1);
-    EACH_UNKNOWN (k)
+    EACH_LATE (k)
         scales[k] = REAL(1e-8);
-    EACH_UNKNOWN (k)
+    EACH_LATE (k)
         accepted_velocity[k] = REAL(0);
     for (i32 done = 0;; done++) {
         linearise(tape, s->x, f);
@@ -50,7 +50,7 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
 
         probe(tape, s, splat(-PROBE_LENGTH), velocity, trial, trial_f);
         multiply(j, velocity, bend);
-        EACH_UNKNOWN (k)
+        EACH_LATE (k)
             bend[k] = 2 / PROBE_LENGTH * ((trial_f[k] - f[k]) * (1 / PROBE_LENGTH) + bend[k]);
         multiply_transposed(j, bend, acceleration);
         lu_solve(normal, pivots, NORMAL_BAND, NORMAL_BAND, acceleration);
@@ -58,7 +58,7 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
         /* So short a step has no curvature to correct, and the difference above is all rounding. */
         const real vv = inner(velocity, velocity);
         const mask straight = le(vv, LIT(1e4) * EPSILON * EPSILON * LIT(1e4) * inner(s->x, s->x));
-        EACH_UNKNOWN (k)
+        EACH_LATE (k)
             move[k] = velocity[k] + where(straight, REAL(0), LIT(0.5) * acceleration[k]);
         const mask gentle =
             straight | le(LIT(4) * inner(acceleration, acceleration), LIT(0.75 * 0.75) * vv);
@@ -72,7 +72,7 @@ FUNCTION void levenberg_marquardt(TAPE tape, search *s)
         const mask accepted =
             s->busy & gentle & le(boldness * inner(trial_f, trial_f), inner(f, f));
         mask moved = mask_if(0);
-        EACH_UNKNOWN (k)
+        EACH_LATE (k)
             moved = moved | ne(trial[k], s->x[k]);
         copy_where(accepted, s->x, trial);
         copy_where(accepted, accepted_velocity, velocity);

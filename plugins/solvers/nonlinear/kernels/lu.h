@@ -20,7 +20,7 @@ FUNCTION void exchange(mask m, real *a, real *b)
 OUTLINED void lu_factor(real *a, integer *pivots, int lower, int upper)
 {
     const int stride = BAND_STRIDE(lower, upper);
-    for (int k = 0; k < N; k++) {
+    EACH_LINE (k) {
         const int rows = AT_MOST(N, k + lower + 1), columns = AT_MOST(N, k + lower + upper + 1);
         real *top = a + k * stride;
         real best = r_abs(top[k]);
@@ -51,7 +51,7 @@ OUTLINED void lu_factor(real *a, integer *pivots, int lower, int upper)
 OUTLINED void lu_solve(const real *a, const integer *pivots, int lower, int upper, real *b)
 {
     const int stride = BAND_STRIDE(lower, upper);
-    for (int k = 0; k < N; k++) {
+    EACH_LINE (k) {
         const int rows = AT_MOST(N, k + lower + 1);
         real top = b[k];
         for (int i = k + 1; i < rows; i++)
@@ -60,7 +60,8 @@ OUTLINED void lu_solve(const real *a, const integer *pivots, int lower, int uppe
         for (int i = k + 1; i < rows; i++)
             b[i] -= a[i * stride + k] * top;
     }
-    for (int k = N - 1; k >= 0; k--) {
+    ROLLED for (int k = N - 1; k >= 0; k--)
+    {
         real sum = b[k];
         for (int j = AT_MOST(N - 1, k + lower + upper); j > k; j--)
             sum -= a[k * stride + j] * b[j];

@@ -12,7 +12,7 @@ enum { CORRECTION = N, GROWTH = 2 * N, ELIMINATION_OUTPUTS };
 /* Scales each equation by its terms, so that its units do not choose the pivots. */
 FUNCTION void balance_rows(const real *x, real *f_and_j)
 {
-    for (int i = 0; i < N; i++) {
+    EACH_LINE (i) {
         real *row = f_and_j + N + i * STRIDE, terms = r_abs(f_and_j[i]);
         EACH_IN_ROW (k, i)
             terms += r_abs(row[k] * x[k]);
@@ -86,7 +86,7 @@ FUNCTION void pivoted_newton(TAPE tape, search *s)
         lu_factor(f_and_j + N, pivots, LOWER, UPPER);
         lu_solve(f_and_j + N, pivots, LOWER, UPPER, f_and_j);
         stop(s, mask_not(all_finite(f_and_j)), SINGULAR);
-        EACH_UNKNOWN (k)
+        EACH_LATE (k)
             s->x[k] = where(s->busy, s->x[k] - f_and_j[k], s->x[k]);
     }
 }

@@ -2,13 +2,34 @@
  * finish at different times, so a method moves x only in those that are still busy.
  *
  * The driver defines N, the unknowns; INPUTS, those and the parameters; the statuses; RELATIVE,
- * which is 1 unless the user gave a tolerance; and SCALED, which is 1 if units.h is used. */
+ * which is 1 unless the user gave a tolerance; SCALED, which is 1 if units.h is used; and
+ * FIRST_IN_MEMORY and LAST_IN_MEMORY, which say whether those stages keep a matrix in memory. */
+
+/* A GPU's compiler loads all that an unrolled loop reads at once. For arrays that are in memory
+ * anyway, that takes every register and saves nothing, so such loops stay loops there. */
+#define KEEP_LOOPS (ON_GPU && N > 4)
+
+#if KEEP_LOOPS
+#define ROLLED NO_UNROLL
+#else
+#define ROLLED
+#endif
+
+/* The rows or columns of a matrix that is in memory. */
+#define EACH_LINE(k) ROLLED for (int k = 0; k < N; k++)
 
 /* Small vectors are unrolled so that they stay in registers. Large ones compile sooner as loops. */
-#if N <= 32
+#if N <= 32 && !(KEEP_LOOPS && FIRST_IN_MEMORY)
 #define EACH_UNKNOWN(k) UNROLL for (int k = 0; k < N; k++)
 #else
 #define EACH_UNKNOWN(k) NO_UNROLL for (int k = 0; k < N; k++)
+#endif
+
+/* The same, in code that only a method's last stages run. */
+#if KEEP_LOOPS && LAST_IN_MEMORY
+#define EACH_LATE EACH_LINE
+#else
+#define EACH_LATE EACH_UNKNOWN
 #endif
 
 #if INPUTS <= 48
@@ -37,7 +58,7 @@ typedef struct {
 FUNCTION real inner(const real *a, const real *b)
 {
     real sum = a[0] * b[0];
-    EACH_UNKNOWN (k)
+    EACH_LATE (k)
         if (k > 0)
             sum += a[k] * b[k];
     return sum;

@@ -37,7 +37,8 @@ typedef struct {
 /* Adds `weight` times the square of a row, which is 0 before column `first`, and is used up. */
 OUTLINED void rotate_in(real *factor, real *row, int first, real weight)
 {
-    for (int i = first; i < N; i++) {
+    ROLLED for (int i = first; i < N; i++)
+    {
         const real before = factor[AT(i, i)], after = before + weight * row[i] * row[i];
         const mask turns = gt(after, splat(SMALLEST_NORMAL));
         const real inverse = LIT(1) / where(turns, after, REAL(1));
@@ -108,6 +109,22 @@ FUNCTION void linearise_fit(TAPE tape, TABLE_PARAMETERS, int careful, real *valu
         sum_quickly(tape, TABLE_ARGUMENTS, values, model);
 }
 
+/* Replaces the model in some lanes. A careful one is in memory, and a quick one in registers. */
+FUNCTION void take_model(int careful, mask lanes, linear_model *model, const linear_model *from)
+{
+    if (careful) {
+        ROLLED for (int at = 0; at < TRIANGLE; at++)
+        {
+            model->sums[at] = where(lanes, from->sums[at], model->sums[at]);
+            model->factor[at] = where(lanes, from->factor[at], model->factor[at]);
+        }
+        return;
+    }
+    EACH_BETWEEN (i, 0, WIDTH)
+        EACH_BETWEEN (j, i, WIDTH)
+            model->sums[AT(i, j)] = where(lanes, from->sums[AT(i, j)], model->sums[AT(i, j)]);
+}
+
 /* Cholesky's method. An unknown with no positive pivot is held still. */
 FUNCTION void factor_sums(const real *sums, const real *penalties, real *factor)
 {
@@ -129,9 +146,8 @@ FUNCTION void factor_sums(const real *sums, const real *penalties, real *factor)
 
 OUTLINED void add_penalties(const real *plain, const real *penalties, real *factor)
 {
-    for (int at = 0; at < TRIANGLE; at++)
-        factor[at] = plain[at];
-    for (int k = 0; k < N; k++) {
+    ROLLED for (int at = 0; at < TRIANGLE; at++) factor[at] = plain[at];
+    EACH_LINE (k) {
         real row[WIDTH];
         for (int j = 0; j < WIDTH; j++)
             row[j] = j == k ? REAL(1) : REAL(0);

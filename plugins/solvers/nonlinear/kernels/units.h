@@ -20,7 +20,7 @@ OUTLINED void choose_units(TAPE tape, real *point)
     linearise_unscaled(tape, point, f_and_j);
     magnitude(tape, point, f_and_m);
     for (int pass = 0; pass < 2; pass++) {
-        for (int k = 0; k < N; k++) {
+        EACH_LINE (k) {
             real least = splat(INFINITY);
             EACH_IN_COLUMN (i, k) {
                 const real change = terms[i] / r_abs(j[i * STRIDE + k]);
@@ -28,14 +28,14 @@ OUTLINED void choose_units(TAPE tape, real *point)
             }
             units[k] = where(is_size(least), least, r_abs(point[k]));
         }
-        for (int i = 0; i < N; i++) {
+        EACH_LINE (i) {
             real sum = REAL(0);
             EACH_IN_ROW (k, i)
                 sum += r_abs(j[i * STRIDE + k]) * units[k];
             terms[i] = where(is_size(terms[i]), terms[i], sum);
         }
     }
-    for (int k = 0; k < N; k++) {
+    EACH_LINE (k) {
         units[k] = where(is_size(units[k]), units[k], REAL(1));
         point[WEIGHTS + k] = where(is_size(terms[k]), LIT(1) / terms[k], REAL(1));
     }
@@ -44,7 +44,7 @@ OUTLINED void choose_units(TAPE tape, real *point)
 OUTLINED void enter_units(TAPE tape, search *s)
 {
     choose_units(tape, s->x);
-    for (int k = 0; k < N; k++) {
+    EACH_LINE (k) {
         s->x[k] /= s->x[UNITS + k];
         s->start[k] /= s->x[UNITS + k];
     }
