@@ -42,14 +42,19 @@ sb_status sb_kit_job_new(const sb_host *host, const sb_case *spec, size_t bytes,
     return status;
 }
 
-void sb_kit_release(void *job)
+static void destroy_all(struct sb_kit_possession *next)
 {
-    struct sb_kit_possession *next = job != NULL ? ((sb_kit_job *)job)->possessions : NULL;
     while (next != NULL) {
         g_autofree struct sb_kit_possession *last = next;
         last->destroy(last->thing);
         next = last->earlier;
     }
+}
+
+void sb_kit_release(void *job)
+{
+    if (job != NULL)
+        destroy_all(((sb_kit_job *)job)->possessions);
     g_free(job);
 }
 
@@ -91,6 +96,43 @@ const char *sb_kit_format(sb_kit_job *job, const char *format, ...)
 void sb_kit_parallel(sb_kit_job *job, uint64_t count, sb_kit_work *work)
 {
     sb_peer_batch(job->threads, count, work, job);
+}
+
+/* What each thread has deferred. Freed by another, its memory would go to that thread's cache of
+ * blocks, and from there into the next job's solver. */
+typedef struct team {
+    unsigned threads;
+    struct sb_kit_possession *possessions[];
+} team;
+
+static void release_team(void *memory)
+{
+    g_autofree team *own = memory;
+#pragma omp parallel for schedule(static, 1) num_threads((int)own->threads)
+    for (unsigned thread = 0; thread < own->threads; thread++) {
+#pragma omp critical(sb_kit_team)
+        destroy_all(own->possessions[thread]);
+    }
+}
+
+sb_status sb_kit_each_thread(sb_kit_job *job, sb_kit_set_up *set_up, sb_error *err)
+{
+    team *own = g_malloc0(sizeof *own + job->threads * sizeof(struct sb_kit_possession *));
+    own->threads = job->threads;
+    sb_kit_defer(job, release_team, own);
+    struct sb_kit_possession *shared = job->possessions;
+    sb_status status = SB_OK;
+#pragma omp parallel for schedule(static, 1) num_threads((int)own->threads)
+    for (unsigned thread = 0; thread < own->threads; thread++) {
+#pragma omp critical(sb_kit_team)
+        if (status == SB_OK) {
+            job->possessions = NULL;
+            status = set_up(job, thread, err);
+            own->possessions[thread] = job->possessions;
+        }
+    }
+    job->possessions = shared;
+    return status;
 }
 
 sb_status sb_kit_load(const char *file, const char *const *names, size_t count, void *slots,

@@ -125,23 +125,29 @@ static sb_status create(void *device, const sb_case *spec, void **created, sb_er
     return sb_kit_build(&j->kit, SB_KIT_CXX, source, flags, "enclose", &j->enclose, err);
 }
 
-static sb_status prepare(void *handle, sb_error *err)
+static sb_status set_up(void *handle, unsigned thread, sb_error *err)
 {
     job *j = handle;
     const size_t slots = j->tape->slot_count;
     const size_t packs = slots + j->graph->input_count + j->graph->output_count;
+    workspace *own = &j->workspaces[thread];
+    *own = (workspace){
+        .packs = sb_kit_alloc(&j->kit, packs * PACK, INTERVAL_BYTES),
+        .calculator = calculator_new(&j->kit, DBL_MANT_DIG),
+        .numbers = numbers_new(&j->kit, slots + 1, DBL_MANT_DIG),
+    };
+    if (!own->packs || !own->calculator || !own->numbers)
+        return sb_fail(err, SB_ERR_MEMORY, "no memory for %zu intervals", slots);
+    return SB_OK;
+}
+
+static sb_status prepare(void *handle, sb_error *err)
+{
+    job *j = handle;
     j->workspaces = sb_kit_alloc(&j->kit, j->kit.threads, sizeof *j->workspaces);
-    bool enough = j->workspaces != NULL;
-    for (unsigned thread = 0; enough && thread < j->kit.threads; thread++) {
-        const workspace own = {
-            .packs = sb_kit_alloc(&j->kit, packs * PACK, INTERVAL_BYTES),
-            .calculator = calculator_new(&j->kit, DBL_MANT_DIG),
-            .numbers = numbers_new(&j->kit, slots + 1, DBL_MANT_DIG),
-        };
-        enough = own.packs && own.calculator && own.numbers;
-        j->workspaces[thread] = own;
-    }
-    return enough ? SB_OK : sb_fail(err, SB_ERR_MEMORY, "no memory for %zu intervals", slots);
+    if (!j->workspaces)
+        return sb_fail(err, SB_ERR_MEMORY, "no memory for %u workspaces", j->kit.threads);
+    return sb_kit_each_thread(&j->kit, set_up, err);
 }
 
 static void redo(const job *j, workspace *own, uint64_t box)

@@ -15,13 +15,17 @@ static const double STIFF_TIGHTENING = 0.05, NON_STIFF_TIGHTENING = 0.002;
 
 enum { BY_STATES, BY_TIME, DERIVATIVES };
 
+/* What the threads share. */
+typedef struct scheme {
+    const gsl_odeiv2_step_type *stepper;
+    sb_kit_function *derivatives[DERIVATIVES];
+} scheme;
+
 /* One thread's integrator. */
 typedef struct solver {
-    sb_kit_function *derivatives[DERIVATIVES];
     gsl_odeiv2_system system;
-    const gsl_odeiv2_step_type *stepper;
-    gsl_odeiv2_driver *driver; /* NULL until the first run. */
-    double reals[];            /* The states at the last stop, and then a fixed step's error. */
+    gsl_odeiv2_driver *driver;
+    double reals[]; /* The states at the last stop, and then a fixed step's error. */
 } solver;
 
 static bool all_finite(const double *x, size_t n)
@@ -47,26 +51,11 @@ static int guarded_slope(double t, const double *y, double *dydt, void *task)
 
 static int jacobian(double t, const double *y, double *dfdy, double *dfdt, void *task)
 {
-    const solver *s = ((const sb_kit_task *)task)->work;
+    const scheme *chosen = ((const sb_kit_task *)task)->ode->own;
     const double *in = sb_kit_arguments(task, t, y);
-    s->derivatives[BY_STATES](in, dfdy);
-    s->derivatives[BY_TIME](in, dfdt);
+    chosen->derivatives[BY_STATES](in, dfdy);
+    chosen->derivatives[BY_TIME](in, dfdt);
     return GSL_SUCCESS;
-}
-
-static gsl_odeiv2_driver *new_driver(const solver *s, const sb_kit_ode *ode)
-{
-    return gsl_odeiv2_driver_alloc_y_new(&s->system, s->stepper, 1, ode->atol, ode->rtol);
-}
-
-/* Each thread allocates its own driver, from its own heap. Allocated together, the threads' small
- * arrays may share cache lines, which can nearly double the time. */
-static gsl_odeiv2_driver *driver_of(const sb_kit_task *task)
-{
-    solver *s = task->work;
-    if (s->driver == NULL)
-        s->driver = new_driver(s, task->ode);
-    return s->driver;
 }
 
 static sb_ode_status advance_fixed(sb_kit_task *task, double stop)
@@ -77,9 +66,8 @@ static sb_ode_status advance_fixed(sb_kit_task *task, double stop)
         if (task->attempts++ >= task->ode->max_steps)
             return SB_ODE_MAX_STEPS;
         const bool landing = 1.01 * h >= stop - task->t;
-        if (gsl_odeiv2_step_apply(driver_of(task)->s, task->t, landing ? stop - task->t : h,
-                                  task->y, s->reals + task->ode->n, NULL, NULL,
-                                  &s->system) != GSL_SUCCESS)
+        if (gsl_odeiv2_step_apply(s->driver->s, task->t, landing ? stop - task->t : h, task->y,
+                                  s->reals + task->ode->n, NULL, NULL, &s->system) != GSL_SUCCESS)
             return SB_ODE_NOT_FINITE;
         task->t = landing ? stop : origin + (double)taken * h;
     }
@@ -89,7 +77,7 @@ static sb_ode_status advance_fixed(sb_kit_task *task, double stop)
 static sb_ode_status evolve(sb_kit_task *task, double stop)
 {
     const solver *s = task->work;
-    gsl_odeiv2_driver *d = driver_of(task);
+    gsl_odeiv2_driver *d = s->driver;
     if (task->restart)
         (void)gsl_odeiv2_driver_reset(d);
     while (task->t < stop) {
@@ -148,41 +136,44 @@ static sb_status choose_stepper(sb_kit_ode *ode, const gsl_odeiv2_step_type **st
     return SB_OK;
 }
 
-static void free_driver(void *work)
+static void free_driver(void *driver)
 {
-    const solver *s = work;
-    if (s->driver != NULL)
-        gsl_odeiv2_driver_free(s->driver);
+    gsl_odeiv2_driver_free(driver);
+}
+
+static sb_status set_up(void *job, unsigned thread, sb_error *err)
+{
+    sb_kit_ode *ode = job;
+    const scheme *chosen = ode->own;
+    solver *s = ode->tasks[thread]->work;
+    s->system = (gsl_odeiv2_system){slope, jacobian, ode->n, ode->tasks[thread]};
+    s->driver = gsl_odeiv2_driver_alloc_y_new(&s->system, chosen->stepper, 1, ode->atol, ode->rtol);
+    if (s->driver == NULL)
+        return sb_fail(err, SB_ERR_FAILED, "GSL makes no driver with these tolerances");
+    sb_kit_defer(job, free_driver, s->driver);
+    return SB_OK;
 }
 
 static sb_status create(void *device, const sb_case *spec, void **job, sb_error *err)
 {
     const uint32_t n = sb_case_graph(spec, "rhs")->output_count;
-    const gsl_odeiv2_step_type *stepper = NULL;
     sb_status status =
         sb_kit_ode_new(device, spec, sizeof(solver) + 2 * sizeof(double) * n, job, err);
+    if (status != SB_OK)
+        return status;
     sb_kit_ode *ode = *job;
-    if (status == SB_OK)
-        status = choose_stepper(ode, &stepper, err);
-    solver first = {.stepper = stepper};
-    if (stepper == gsl_odeiv2_step_msbdf) {
+    scheme *chosen = ode->own = sb_kit_alloc(*job, 1, sizeof(scheme));
+    if (chosen == NULL)
+        return sb_fail(err, SB_ERR_MEMORY, "no memory for GSL's stepper");
+    status = choose_stepper(ode, &chosen->stepper, err);
+    if (chosen->stepper == gsl_odeiv2_step_msbdf) {
         const sb_graph *const graphs[DERIVATIVES] = {
             [BY_STATES] = sb_kit_block(*job, ode->jacobian, 1, n, n + 1, n, 1),
             [BY_TIME] = sb_kit_block(*job, ode->jacobian, 0, n, n + 1, 1, 1)};
-        status = sb_kit_compile(*job, graphs, DERIVATIVES, first.derivatives, err);
+        status = sb_kit_compile(*job, graphs, DERIVATIVES, chosen->derivatives, err);
     }
     ode->advance = ode->fixed_step > 0 ? advance_fixed : advance;
-    for (unsigned thread = 0; status == SB_OK && thread < ode->job.threads; thread++) {
-        solver *s = ode->tasks[thread]->work;
-        *s = first;
-        s->system = (gsl_odeiv2_system){slope, jacobian, n, ode->tasks[thread]};
-        gsl_odeiv2_driver *trial = new_driver(s, ode);
-        if (trial == NULL)
-            return sb_fail(err, SB_ERR_FAILED, "GSL makes no driver with these tolerances");
-        gsl_odeiv2_driver_free(trial);
-        sb_kit_defer(*job, free_driver, s);
-    }
-    return status;
+    return status == SB_OK ? sb_kit_each_thread(*job, set_up, err) : status;
 }
 
 static sb_status open_gsl(const sb_host *host, const char *selector, void **device, sb_error *err)

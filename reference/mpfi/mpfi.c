@@ -104,20 +104,31 @@ static bool convert_constants(job *j, mpfr_prec_t bits)
     return constant != NULL;
 }
 
+static mpfr_prec_t bits_of(const job *j)
+{
+    return j->kit.spec->precision == SB_F64 ? DBL_MANT_DIG : FLT_MANT_DIG;
+}
+
+static sb_status set_up(void *state, unsigned thread, sb_error *err)
+{
+    job *j = state;
+    const uint32_t slots = j->tape->slot_count;
+    workspace *own = &j->workspaces[thread];
+    *own = (workspace){calculator_new(&j->kit, bits_of(j)),
+                       numbers_new(&j->kit, slots + 1, bits_of(j)),
+                       sb_kit_alloc(&j->kit, slots, sizeof *own->values)};
+    if (!own->calculator || !own->storage || !own->values)
+        return sb_fail(err, SB_ERR_MEMORY, "no memory for %u intervals", slots);
+    return SB_OK;
+}
+
 static sb_status prepare(void *state, sb_error *err)
 {
     job *j = state;
-    const mpfr_prec_t bits = j->kit.spec->precision == SB_F64 ? DBL_MANT_DIG : FLT_MANT_DIG;
-    const uint32_t slots = j->tape->slot_count;
     j->workspaces = sb_kit_alloc(&j->kit, j->kit.threads, sizeof *j->workspaces);
-    bool enough = j->workspaces && convert_constants(j, bits);
-    for (unsigned t = 0; enough && t < j->kit.threads; t++) {
-        workspace *own = &j->workspaces[t];
-        *own = (workspace){calculator_new(&j->kit, bits), numbers_new(&j->kit, slots + 1, bits),
-                           sb_kit_alloc(&j->kit, slots, sizeof *own->values)};
-        enough = own->calculator && own->storage && own->values;
-    }
-    return enough ? SB_OK : sb_fail(err, SB_ERR_MEMORY, "no memory for %u intervals", slots);
+    if (!j->workspaces || !convert_constants(j, bits_of(j)))
+        return sb_fail(err, SB_ERR_MEMORY, "no memory for the function's constants");
+    return sb_kit_each_thread(&j->kit, set_up, err);
 }
 
 static sb_status run(void *state, SB_UNUSED double *device_time_s, SB_UNUSED sb_error *err)

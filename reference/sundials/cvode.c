@@ -119,6 +119,14 @@ static bool solver_init(sb_kit_ode *ode, sb_kit_task *task)
     return CVodeSetNonlinearSolver(s->cvode, s->fixed_point) == 0;
 }
 
+static sb_status set_up(void *job, unsigned thread, sb_error *err)
+{
+    sb_kit_ode *ode = job;
+    if (!solver_init(ode, ode->tasks[thread]))
+        return sb_fail(err, SB_ERR_FAILED, "CVODE could not be set up");
+    return SB_OK;
+}
+
 sb_status cvode_create(const sb_host *host, const sb_case *spec, void **job, sb_error *err)
 {
     if (sb_case_setting(spec, "fixed_step", 0) > 0)
@@ -132,10 +140,7 @@ sb_status cvode_create(const sb_host *host, const sb_case *spec, void **job, sb_
         status = sb_kit_compile(*job, &by_columns, 1, &compiled, err);
     }
     ode->advance = advance;
-    for (unsigned thread = 0; status == SB_OK && thread < ode->job.threads; thread++) {
+    for (unsigned thread = 0; status == SB_OK && thread < ode->job.threads; thread++)
         ((solver *)ode->tasks[thread]->work)->jacobian = compiled;
-        if (!solver_init(ode, ode->tasks[thread]))
-            status = sb_fail(err, SB_ERR_FAILED, "CVODE could not be set up");
-    }
-    return status;
+    return status == SB_OK ? sb_kit_each_thread(*job, set_up, err) : status;
 }

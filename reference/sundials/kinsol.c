@@ -97,6 +97,14 @@ static bool solver_init(sb_kit_nonlinear *batch, sb_kit_system *system)
            KINSetNumMaxIters(s->kinsol, batch->max_iterations) == 0;
 }
 
+static sb_status set_up(void *job, unsigned thread, sb_error *err)
+{
+    sb_kit_nonlinear *batch = job;
+    if (!solver_init(batch, batch->systems[thread]))
+        return sb_fail(err, SB_ERR_FAILED, "KINSOL could not be set up");
+    return SB_OK;
+}
+
 sb_status kinsol_create(const sb_host *host, const sb_case *spec, void **job, sb_error *err)
 {
     const sb_graph *f = sb_case_graph(spec, "residual");
@@ -111,10 +119,7 @@ sb_status kinsol_create(const sb_host *host, const sb_case *spec, void **job, sb
     status = sb_kit_compile(*job, graphs, FUNCTIONS, first.functions, err);
     sb_kit_nonlinear *batch = *job;
     batch->search = search;
-    for (unsigned thread = 0; status == SB_OK && thread < batch->job.threads; thread++) {
+    for (unsigned thread = 0; thread < batch->job.threads; thread++)
         *(solver *)batch->systems[thread]->work = first;
-        if (!solver_init(batch, batch->systems[thread]))
-            status = sb_fail(err, SB_ERR_FAILED, "KINSOL could not be set up");
-    }
-    return status;
+    return status == SB_OK ? sb_kit_each_thread(*job, set_up, err) : status;
 }

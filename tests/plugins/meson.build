@@ -19,8 +19,10 @@ foreach name, device : {'openmp': openmp_device, 'opencl': opencl_device}
   endif
 endforeach
 
-test('plugins/cache', executable('cache', 'cache.c', dependencies: [test_support, peer_support]),
-  suite: 'quick', kwargs: test_kwargs)
+foreach topic : ['cache', 'threads']
+  test('plugins' / topic, executable(topic, topic + '.c', dependencies: [test_support, peer_support]),
+    suite: 'quick', kwargs: test_kwargs)
+endforeach
 
 foreach name, parts : {'cuda': [cuda_device, simulated_cuda], 'hip': [hip_device, simulated_hip]}
   if parts[1].length() > 0

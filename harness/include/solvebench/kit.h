@@ -61,6 +61,13 @@ void sb_kit_defer(sb_kit_job *job, void (*destroy)(void *), void *thing);
 typedef void sb_kit_work(void *job, unsigned thread, uint64_t begin, uint64_t end);
 void sb_kit_parallel(sb_kit_job *job, uint64_t count, sb_kit_work *work);
 
+/* Calls `set_up` once on each of those threads, one at a time, until a call fails. It may use the
+ * whole kit, and what it defers is destroyed on the same thread. Make each thread's solver here:
+ * what a library allocates then comes from that thread's own heap. Made together, the solvers can
+ * share cache lines, which may double the time. */
+typedef sb_status sb_kit_set_up(void *job, unsigned thread, sb_error *err);
+sb_status sb_kit_each_thread(sb_kit_job *job, sb_kit_set_up *set_up, sb_error *err);
+
 /* Fills a struct of function pointers from a library that is loaded only now, and stays loaded. */
 sb_status sb_kit_load(const char *file, const char *const *names, size_t count, void *slots,
                       sb_error *err);
