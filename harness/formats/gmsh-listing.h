@@ -52,8 +52,7 @@ void sb_gmsh_error(const sb_gmsh_listing *listing, size_t offset, sb_error *err,
 #define sb_gmsh_fail(...) (sb_gmsh_error(__VA_ARGS__), SB_ERR_INPUT)
 
 /* Sorts the listing's nodes, and turns its references into places among them. */
-sb_status sb_gmsh_make_mesh(sb_gmsh_listing *listing, bool merge, sb_mesh **mesh, GString *notes,
-                            sb_error *err);
+sb_status sb_gmsh_make_mesh(sb_gmsh_listing *listing, bool merge, sb_mesh **mesh, sb_error *err);
 /* Sorts the mesh's pieces, and lists the groups that have any. */
 void sb_gmsh_make_groups(const sb_gmsh_listing *listing, sb_mesh *mesh);
 /* For each node, one of the cells' corners at its place, and the same for all that are there. The

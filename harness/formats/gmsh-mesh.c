@@ -35,6 +35,7 @@ void sb_mesh_free(sb_mesh *mesh)
     g_free(mesh->pieces);
     g_free(mesh->points);
     g_free(mesh->corners);
+    g_free(mesh->notes);
     g_free(mesh);
 }
 
@@ -297,8 +298,9 @@ static void note_count(GString *notes, const char *before, size_t count, const c
     note(notes, count > 0, "%s %zu %s%s%s", before, count, noun, count == 1 ? "" : "s", after);
 }
 
-static void write_notes(const selection *s, const sb_mesh *mesh, size_t repeats, GString *notes)
+static char *write_notes(const selection *s, const sb_mesh *mesh, size_t repeats)
 {
+    GString *notes = g_string_new(NULL);
     const sb_gmsh_listing *l = s->listing;
     const size_t merged = s->twins - mesh->unmerged;
     for (int shape = 0; shape < SB_SHAPE_COUNT; shape++)
@@ -313,10 +315,10 @@ static void write_notes(const selection *s, const sb_mesh *mesh, size_t repeats,
                " at no cell's corner");
     note(notes, l->periodic, "ignored periodicity");
     note(notes, l->damage != NULL, "ignored the physical groups (%s)", l->damage ? l->damage : "");
+    return g_string_free(notes, FALSE);
 }
 
-sb_status sb_gmsh_make_mesh(sb_gmsh_listing *listing, bool merge, sb_mesh **mesh, GString *notes,
-                            sb_error *err)
+sb_status sb_gmsh_make_mesh(sb_gmsh_listing *listing, bool merge, sb_mesh **mesh, sb_error *err)
 {
     SB_TRY(sort_nodes(listing, err));
     selection s = {.listing = listing};
@@ -345,7 +347,7 @@ sb_status sb_gmsh_make_mesh(sb_gmsh_listing *listing, bool merge, sb_mesh **mesh
     fill_mesh(&s, made);
     sb_gmsh_make_groups(listing, made);
     made->unmerged = merge ? 0 : s.twins;
-    write_notes(&s, made, repeats, notes);
+    made->notes = write_notes(&s, made, repeats);
     *mesh = g_steal_pointer(&made);
     return SB_OK;
 }

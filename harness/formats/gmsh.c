@@ -279,7 +279,7 @@ static void read_section(sb_gmsh_reader *r, span name)
 }
 
 sb_status sb_gmsh_parse(const char *name, const char *data, size_t length, bool merge,
-                        sb_mesh **mesh, GString *notes, sb_error *err)
+                        sb_mesh **mesh, sb_error *err)
 {
     sb_gmsh_reader r = {.listing = {.name = name, .data = length > 0 ? data : "", .length = length},
                         .err = err};
@@ -300,7 +300,7 @@ sb_status sb_gmsh_parse(const char *name, const char *data, size_t length, bool 
         FAIL(&r, "there is no $MeshFormat, so this is not a Gmsh mesh: make one with "
                  "gmsh FILE.geo -2 (or -3)");
     if (ok(&r))
-        r.status = sb_gmsh_make_mesh(&r.listing, merge, mesh, notes, err);
+        r.status = sb_gmsh_make_mesh(&r.listing, merge, mesh, err);
     g_free(r.listing.nodes);
     g_free(r.listing.elements);
     g_free(r.listing.references);
@@ -309,7 +309,7 @@ sb_status sb_gmsh_parse(const char *name, const char *data, size_t length, bool 
     return r.status;
 }
 
-sb_status sb_gmsh_read(const char *path, bool merge, sb_mesh **mesh, GString *notes, sb_error *err)
+sb_status sb_gmsh_read(const char *path, bool merge, sb_mesh **mesh, sb_error *err)
 {
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return sb_fail(err, SB_ERR_INPUT, "%s is not a regular file", path);
@@ -318,5 +318,5 @@ sb_status sb_gmsh_read(const char *path, bool merge, sb_mesh **mesh, GString *no
     if (!file)
         return sb_fail(err, SB_ERR_INPUT, "%s", error->message);
     return sb_gmsh_parse(path, g_mapped_file_get_contents(file), g_mapped_file_get_length(file),
-                         merge, mesh, notes, err);
+                         merge, mesh, err);
 }

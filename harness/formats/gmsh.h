@@ -32,6 +32,7 @@ typedef struct sb_mesh {
     sb_mesh_group *groups; /* By dimension and tag. */
     size_t piece_count, group_count;
     size_t unmerged; /* The nodes that `merge` would remove. */
+    char *notes;     /* A list of what reading changed or ignored, or "". */
 } sb_mesh;
 
 /* A point's position along a line on which few of a mesh's points fall together, to sort them by.
@@ -44,12 +45,12 @@ static inline double sb_mesh_slant(const double *x)
 void sb_mesh_free(sb_mesh *mesh);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_mesh, sb_mesh_free)
 
-/* Other shapes are split into simplices, and with `merge` coincident nodes become one. Appends a
- * list of what was changed or ignored to `notes`. A file that cannot be used is SB_ERR_INPUT, with
- * the line or byte. Time and memory follow its length, whatever it declares. */
-sb_status sb_gmsh_read(const char *path, bool merge, sb_mesh **mesh, GString *notes, sb_error *err);
+/* Other shapes are split into simplices, and with `merge` coincident nodes become one. A file that
+ * cannot be used is SB_ERR_INPUT, with the line or byte. Time and memory follow its length,
+ * whatever it declares. */
+sb_status sb_gmsh_read(const char *path, bool merge, sb_mesh **mesh, sb_error *err);
 /* The same for a file's contents. `name` is for messages. */
 sb_status sb_gmsh_parse(const char *name, const char *data, size_t length, bool merge,
-                        sb_mesh **mesh, GString *notes, sb_error *err);
+                        sb_mesh **mesh, sb_error *err);
 
 #endif

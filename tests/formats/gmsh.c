@@ -26,10 +26,8 @@ static void refusals_name_the_place_and_the_cause(G_GNUC_UNUSED void **state)
     for (size_t i = 0; i < SB_COUNT(cases); i++) {
         sb_error err;
         sb_mesh *mesh = NULL;
-        g_autoptr(GString) notes = g_string_new(NULL);
-        assert_int_equal(
-            sb_gmsh_parse("m", cases[i][0], strlen(cases[i][0]), false, &mesh, notes, &err),
-            SB_ERR_INPUT);
+        assert_int_equal(sb_gmsh_parse("m", cases[i][0], strlen(cases[i][0]), false, &mesh, &err),
+                         SB_ERR_INPUT);
         assert_contains(err.message, cases[i][1]);
     }
 }
@@ -39,11 +37,10 @@ static void a_mark_a_title_and_letter_case_change_nothing(G_GNUC_UNUSED void **s
     const char text[] = "\xef\xbb\xbfMy mesh\r\n\r\n" HEAD NODES
                         "$ELEMENTS \r\n2\r\n1 2 0 1 2 3\r\n2 2 0 3 2 1\r\n$endelements";
     g_autoptr(sb_mesh) mesh = NULL;
-    g_autoptr(GString) notes = g_string_new(NULL);
     sb_error err;
-    assert_int_equal(sb_gmsh_parse("m", text, sizeof text - 1, false, &mesh, notes, &err), SB_OK);
+    assert_int_equal(sb_gmsh_parse("m", text, sizeof text - 1, false, &mesh, &err), SB_OK);
     assert_int_equal(mesh->cell_count, 1);
-    assert_string_equal(notes->str, "dropped 1 repeated cell; dropped 1 node at no cell's corner");
+    assert_string_equal(mesh->notes, "dropped 1 repeated cell; dropped 1 node at no cell's corner");
 }
 
 /* Appends big-endian values: i is 4 bytes, z is 8, and x is a double. */
@@ -71,9 +68,8 @@ static void big_endian_parametric_nodes_are_read(G_GNUC_UNUSED void **state)
     g_string_append(file, "\n$EndElements\n");
 
     g_autoptr(sb_mesh) mesh = NULL;
-    g_autoptr(GString) notes = g_string_new(NULL);
     sb_error err;
-    assert_int_equal(sb_gmsh_parse("m", file->str, file->len, false, &mesh, notes, &err), SB_OK);
+    assert_int_equal(sb_gmsh_parse("m", file->str, file->len, false, &mesh, &err), SB_OK);
     const double points[] = {0, 0, 0, 2, 0, 0, 0, 3, 0};
     assert_int_equal(mesh->cell_count, 1);
     assert_memory_equal(mesh->points, points, sizeof points);
@@ -91,11 +87,10 @@ static void cut_files_are_refused_and_damaged_ones_do_no_harm(G_GNUC_UNUSED void
         const size_t at = 1 + sb_random_bits(1, 0, i) % (length - 2);
         g_autofree char *start = g_memdup2(data, at);
         g_autoptr(sb_mesh) mesh = NULL;
-        g_autoptr(GString) notes = g_string_new(NULL);
         sb_error err;
-        assert_int_equal(sb_gmsh_parse("m", start, at, false, &mesh, notes, &err), SB_ERR_INPUT);
+        assert_int_equal(sb_gmsh_parse("m", start, at, false, &mesh, &err), SB_ERR_INPUT);
         data[at] = (char)sb_random_bits(1, 1, i);
-        const sb_status status = sb_gmsh_parse("m", data, length, false, &mesh, notes, &err);
+        const sb_status status = sb_gmsh_parse("m", data, length, false, &mesh, &err);
         assert_int_equal(status, mesh ? SB_OK : SB_ERR_INPUT);
     }
 }

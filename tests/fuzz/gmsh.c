@@ -4,9 +4,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(sb_mesh) mesh = NULL;
-    g_autoptr(GString) notes = g_string_new(NULL);
     sb_error err;
-    if (sb_gmsh_parse("fuzz", (const char *)data, size, false, &mesh, notes, &err) != SB_OK) {
+    if (sb_gmsh_parse("fuzz", (const char *)data, size, false, &mesh, &err) != SB_OK) {
         g_assert(g_str_has_prefix(err.message, "fuzz:"));
         return 0;
     }

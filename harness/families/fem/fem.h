@@ -31,7 +31,6 @@ typedef struct sb_fem_problem {
     char *name;        /* Of the mesh, for messages. */
     sb_script *script; /* NULL for a bare mesh. */
     sb_mesh *mesh;     /* NULL for a grid. */
-    GString *notes;    /* What reading the mesh changed or dropped. */
     sb_element *element;
     /* Of x, y and z. The flux and the exact solution may be NULL. Beside a table it is 0, or for
      * the flux NULL. */

@@ -171,8 +171,8 @@ static sb_status add_geometry(sb_fem_system *system, const sb_request *request,
 
 static void tell_of_mesh(const sb_fem_problem *problem)
 {
-    if (problem->notes->len > 0)
-        sb_fem_notice("%s: %s", problem->name, problem->notes->str);
+    if (problem->mesh && problem->mesh->notes[0] != '\0')
+        sb_fem_notice("%s: %s", problem->name, problem->mesh->notes);
     if (problem->mesh && problem->mesh->unmerged > 0)
         sb_fem_notice("%s: warning: parts touch without sharing nodes (%zu lie on others), so they "
                       "are solved apart: -P merge=1 joins them",

@@ -41,7 +41,6 @@ void sb_fem_close(void *state)
     sb_mesh_free(problem->mesh);
     g_free(problem->element);
     g_free(problem->name);
-    g_string_free(problem->notes, TRUE);
     g_free(problem);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sb_fem_problem, sb_fem_close)
@@ -57,7 +56,7 @@ static sb_status read_mesh(sb_options *options, sb_fem_problem *problem, sb_erro
     int64_t merge = 0;
     if (!is_taken(options, "merge"))
         SB_TRY(sb_options_integer(options, "merge", 0, 1, &merge, err));
-    return sb_gmsh_read(problem->name, merge, &problem->mesh, problem->notes, err);
+    return sb_gmsh_read(problem->name, merge, &problem->mesh, err);
 }
 
 /* Sets *dimension for a grid. A file's path is relative to the script. */
@@ -216,7 +215,6 @@ sb_status sb_fem_open(const sb_source *source, sb_problem *opened, sb_error *err
                        source->path);
     g_autoptr(sb_fem_problem) problem = g_new0(sb_fem_problem, 1);
     problem->script = source->script;
-    problem->notes = g_string_new(NULL);
     int dimension = 0;
     SB_TRY(find_mesh(source, problem, &dimension, err));
     SB_TRY(read_order(source, dimension, problem, err));
