@@ -9,6 +9,9 @@
 
 enum { MOST_STAGES = 3, LARGEST_ELIMINATION = 2500, MOST_COMPILED_OUTPUTS = 33 * 32 };
 
+/* Up to this many unknowns, a whole matrix fits a GPU's registers with room to spare. */
+enum { SHORT_LOOP = 4 };
+
 /* Lanes idle at the end of a span, and threads at the end of their last one. */
 enum { LONGEST_SPAN = 128, SPANS_A_THREAD = 4 };
 
@@ -299,6 +302,7 @@ static void write_source(sb_job *job)
     sb_job_define(job, "N", s->unknowns);
     sb_job_define(job, "INPUTS", sb_case_graph(job->spec, "residual")->input_count);
     sb_job_define(job, "FIT", s->fits);
+    sb_job_define(job, "KEEP_LOOPS", !job->traits->host_processor && s->unknowns > SHORT_LOOP);
     sb_job_define(job, "SOLVED", SB_NONLINEAR_SOLVED);
     sb_job_define(job, "MAX_ITERATIONS", SB_NONLINEAR_MAX_ITERATIONS);
     sb_job_define(job, "SINGULAR", SB_NONLINEAR_SINGULAR);

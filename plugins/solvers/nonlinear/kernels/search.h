@@ -2,13 +2,12 @@
  * finish at different times, so a method moves x only in those that are still busy.
  *
  * The driver defines N, the unknowns; INPUTS, those and the parameters; the statuses; RELATIVE,
- * which is 1 unless the user gave a tolerance; SCALED, which is 1 if units.h is used; and
- * FIRST_IN_MEMORY and LAST_IN_MEMORY, which say whether those stages keep a matrix in memory. */
+ * which is 1 unless the user gave a tolerance; SCALED, which is 1 if units.h is used; KEEP_LOOPS;
+ * and FIRST_IN_MEMORY and LAST_IN_MEMORY, which say whether those stages keep a matrix in memory.
+ */
 
 /* A GPU's compiler loads all that an unrolled loop reads at once. For arrays that are in memory
- * anyway, that takes every register and saves nothing, so such loops stay loops there. */
-#define KEEP_LOOPS (ON_GPU && N > 4)
-
+ * anyway, that takes every register, so such loops stay loops there unless they are very short. */
 #if KEEP_LOOPS
 #define ROLLED NO_UNROLL
 #else
