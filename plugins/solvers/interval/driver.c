@@ -1,7 +1,7 @@
 /* The interval family on the built-in backends. The harness has differentiated the graph, so the
  * four methods differ only in the graph that they bring. */
 #include "device/driver.h"
-#include "solvers/interval/plan.h"
+#include "solvers/interval/tape.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,21 +10,20 @@
  * are the slowest. */
 enum { LARGEST_COMPILED = 1200, LARGEST_ON_OPENCL_CPU = 60, POINT_FACTOR = 5 };
 enum { PROBES = 256, CAREFUL_FIELDS = 3 };
-/* A GPU's interpreter gives each work item this much shared memory, in groups of this size. That
- * leaves room for about a quarter of the work items that could be resident. */
-enum { NEAR_BYTES = 384, TAPE_GROUP = 64, OCCUPANCY_DIVISOR = 4 };
+/* This much for each group leaves room for about a quarter of a GPU's work items. */
+enum { MOST_SHARED_BYTES = 48 << 10, OCCUPANCY_DIVISOR = 4 };
 #define LARGEST_WORKSPACE_BYTES ((size_t)2 << 30)
 
 typedef struct pass {
     sb_plan plan;
-    sb_buffer *tape, *constants;
-    uint64_t workers; /* 0 for straight-line code. */
+    sb_plan_tape tape;
+    uint64_t workers; /* Threads of a CPU, or groups of a GPU. 0 for straight-line code. */
 } pass;
 
 typedef struct state {
     bool point, compiled;
     pass fast, careful; /* Plain floating point has no careful pass. */
-    uint32_t near_slots;
+    uint32_t team;      /* The work items that share a box. */
     sb_buffer *box_lo, *box_hi, *lo, *hi, *smooth, *workspace;
 } state;
 
@@ -91,35 +90,6 @@ static void define_steps(sb_job *job)
     g_string_append_c(job->source, '\n');
 }
 
-static void write_step(sb_job *job, const sb_plan_step *step, uint32_t index)
-{
-    GString *out = job->source;
-    const uint32_t *operands = step->operands;
-    const unsigned arity = sb_plan_arity(step->kind);
-    if (step->kind == SB_PLAN_OUTPUT) {
-        g_string_append_printf(out, "    OUTPUT(%d, v%u);\n", step->number, operands[0]);
-    } else if (step->kind == SB_PLAN_GUARD) {
-        g_string_append_printf(out, "    fast_guard(v%u, &ok);\n", operands[0]);
-    } else if (step->kind == SB_OP_INPUT) {
-        g_string_append_printf(out, "    const value v%u = INPUT(%d);\n", index, step->number);
-    } else if (step->kind == SB_OP_CONST) {
-        g_string_append_printf(out, "    const value v%u = fast_of(splat(", index);
-        sb_codegen_literal(out, step->lo, job->spec->precision);
-        g_string_append(out, "), splat(");
-        sb_codegen_literal(out, step->hi, job->spec->precision);
-        g_string_append(out, "));\n");
-    } else if (sb_plan_has_factor(step->kind)) {
-        g_string_append_printf(out, "    const value v%u = fast_%s(v%u, splat(", index,
-                               sb_plan_name(step->kind), operands[0]);
-        sb_codegen_literal(out, step->lo, job->spec->precision);
-        g_string_append(out, "));\n");
-    } else {
-        g_string_append_printf(out, "    const value v%u = fast_%s(v%u, v%u, v%u, %d, &ok);\n",
-                               index, sb_plan_name(step->kind), operands[0],
-                               operands[arity > 1 ? 1 : 0], operands[arity - 1], step->number);
-    }
-}
-
 static bool opencl_on_cpu(const sb_job *job)
 {
     return job->traits->host_processor && job->traits->kind == SB_KIND_GPU;
@@ -131,16 +101,27 @@ static size_t value_bytes(const sb_job *job)
     return sb_type_bytes(job->spec->precision) * (((const state *)job->state)->point ? 1 : 2);
 }
 
-static void make_plans(state *s, const sb_graph *graph, sb_type precision)
+/* How many of those a GPU's group keeps in shared memory, beside a flag for each work item. */
+static uint32_t near_values(const sb_job *job)
 {
+    const size_t bytes = MIN(job->traits->shared_bytes, MOST_SHARED_BYTES);
+    return (uint32_t)((bytes - 2 * sizeof(int32_t) * SB_TAPE_GROUP) / value_bytes(job));
+}
+
+static void make_plans(sb_job *job, const sb_graph *graph)
+{
+    state *s = job->state;
+    const sb_type precision = job->spec->precision;
     sb_plan_make(&s->fast.plan, graph, precision, s->point);
     if (!s->point) {
         sb_plan_specialise(&s->fast.plan, precision, !s->compiled);
         sb_plan_make(&s->careful.plan, graph, precision, false);
         sb_plan_shorten_lives(&s->careful.plan);
     }
-    if (!s->point && !s->compiled)
-        sb_plan_fuse(&s->fast.plan);
+    if (!s->point && s->compiled)
+        sb_plan_share_arcs(&s->fast.plan, job->traits->kind == SB_KIND_CPU);
+    if (!s->point && !s->compiled && !job->traits->host_processor)
+        sb_plan_make_sums_products(&s->fast.plan);
     sb_plan_shorten_lives(&s->fast.plan);
 }
 
@@ -159,35 +140,20 @@ static void write_source(sb_job *job)
     const int form = choose(job, "form", "code", "tape");
     s->compiled = form == 0 ? sb_graph_weight(graph) <= largest : form == 1;
     sb_job_metric(job, "tape", !s->compiled);
-    make_plans(s, graph, job->spec->precision);
+    make_plans(job, graph);
 
     sb_job_define(job, "POINT", s->point);
     sb_job_define(job, "COMPILED", s->compiled);
-    sb_job_define(job, "ON_HOST", job->traits->host_processor);
-    if (!s->compiled && !job->traits->host_processor)
-        s->near_slots = (uint32_t)(NEAR_BYTES / value_bytes(job));
-    sb_job_define(job, "NEAR_SLOTS", s->near_slots);
-    sb_job_define(job, "TAPE_GROUP", TAPE_GROUP);
+    if (!job->traits->host_processor) {
+        sb_job_define(job, "TAPE_GROUP", SB_TAPE_GROUP);
+        sb_job_define(job, "NEAR_VALUES", near_values(job));
+    }
     define_steps(job);
     if (!s->point)
         define_rounding(job);
-    sb_job_include(job, "interval/batch.h");
-    if (s->compiled) {
-        g_string_append(job->source, "BEGIN_COMPILED\n");
-        for (uint32_t i = 0; i < s->fast.plan.count; i++)
-            write_step(job, &s->fast.plan.steps[i], i);
-        g_string_append(job->source, "END_COMPILED\n");
-    }
-}
-
-static sb_buffer *upload_scalars(sb_job *job, const double *values, size_t count)
-{
-    if (job->spec->precision == SB_F64)
-        return sb_job_constant(job, values, count * sizeof *values);
-    g_autofree float *narrow = g_new(float, count + 1);
-    for (size_t i = 0; i < count; i++)
-        narrow[i] = (float)values[i];
-    return sb_job_constant(job, narrow, count * sizeof *narrow);
+    sb_job_include(job, job->traits->host_processor ? "interval/runs.h" : "interval/teams.h");
+    if (s->compiled)
+        sb_plan_write_code(&s->fast.plan, job->spec->precision, job->source);
 }
 
 /* Many work items run it, because each thread of a CPU has its own floating-point mode. */
@@ -215,7 +181,7 @@ static void probe(sb_job *job)
     if (s->point)
         return;
     sb_buffer *given =
-        upload_scalars(job, job->spec->precision == SB_F64 ? f64 : f32, SB_COUNT(f64));
+        sb_upload_scalars(job, job->spec->precision == SB_F64 ? f64 : f32, SB_COUNT(f64));
     int32_t faults[PROBES] = {0};
     sb_buffer *found = sb_job_scratch(job, sizeof faults);
     SB_LAUNCH(job, "probe", PROBES, 0, sb_arg_buffer(given), sb_arg_i32(PROBES),
@@ -229,82 +195,80 @@ static void probe(sb_job *job)
                             causes[test]);
 }
 
-/* In the layout that batch.h describes. */
-static void upload_tape(sb_job *job, pass *p, uint32_t near_slots)
+/* Orders the steps for the device's interpreter, and gives them slots. Returns how many of the fast
+ * pass's slots lie in shared memory. */
+static uint32_t arrange(sb_job *job)
 {
-    if (job->traits->host_processor)
-        sb_plan_gather_runs(&p->plan);
-    const double near_share = sb_plan_assign_slots(&p->plan, near_slots);
-    if (near_slots > 0)
+    state *s = job->state;
+    s->team = 1;
+    if (job->traits->host_processor) {
+        if (!s->compiled)
+            sb_plan_gather_runs(&s->fast.plan);
+        sb_plan_gather_runs(&s->careful.plan);
+    } else if (!s->compiled) {
+        double near_share = 0;
+        s->team = sb_plan_form_team(&s->fast.plan, near_values(job), &near_share);
+        sb_job_metric(job, "team", s->team);
         sb_job_metric(job, "on_chip_share", near_share);
-    const sb_plan_step *steps = p->plan.steps;
-    const size_t count = p->plan.count;
-    g_autofree uint32_t *words = g_new0(uint32_t, 4 * count + 1);
-    g_autofree double *constants = g_new0(double, 2 * count + 1);
-    uint32_t constant_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const sb_plan_step *step = &steps[i];
-        uint32_t *word = words + 4 * i;
-        const uint32_t to = step->kind == SB_PLAN_OUTPUT ? (uint32_t)step->number : step->slot;
-        word[0] = step->kind | to << 8;
-        word[3] = (uint32_t)step->number;
-        for (unsigned k = 0; k < sb_plan_arity(step->kind); k++)
-            word[1 + k] = steps[step->operands[k]].slot;
-        if (step->kind == SB_OP_CONST || sb_plan_has_factor(step->kind)) {
-            word[3] = constant_count;
-            constants[constant_count++] = step->lo;
-        }
-        if (step->kind == SB_OP_CONST)
-            constants[constant_count++] = step->hi;
+        g_autofree sb_plan_step *serial = s->careful.plan.steps;
+        s->careful.plan = sb_plan_in_rounds(&s->careful.plan, s->team);
     }
-    words[4 * count] = SB_PLAN_KINDS;
-    p->tape = sb_job_constant(job, words, (4 * count + 1) * sizeof *words);
-    p->constants = upload_scalars(job, constants, MAX(constant_count, 1));
+    sb_plan_assign_slots(&s->careful.plan, s->team, 0);
+    if (job->traits->host_processor || s->compiled) {
+        sb_plan_assign_slots(&s->fast.plan, 1, 0);
+        return 0;
+    }
+    return near_values(job) / (SB_TAPE_GROUP / s->team);
 }
 
-static uint64_t count_workers(const sb_job *job, size_t worker_bytes, size_t room)
+/* The boxes that a worker has in hand at once. */
+static size_t worker_boxes(const sb_job *job)
+{
+    const state *s = job->state;
+    return job->traits->host_processor ? job->lanes : SB_TAPE_GROUP / s->team;
+}
+
+/* Sets a pass's workers, and returns the bytes of workspace that they need. */
+static size_t hire(const sb_job *job, pass *p, size_t box_bytes)
 {
     const sb_traits *traits = job->traits;
-    const uint64_t resident = opencl_on_cpu(job)       ? traits->units
-                              : traits->host_processor ? sb_job_resident(job)
-                                                       : sb_job_resident(job) / OCCUPANCY_DIVISOR;
-    uint64_t workers = MIN(resident, sb_job_work_items(job, job->spec->size));
-    workers = MAX(MIN(workers, room / MAX(worker_bytes, 1)), 1);
-    if (traits->warp > 1 && workers > traits->warp)
-        workers -= workers % traits->warp;
-    return workers;
+    const size_t boxes = worker_boxes(job), worker_bytes = boxes * box_bytes;
+    const size_t room = MIN(LARGEST_WORKSPACE_BYTES, traits->largest_buffer_bytes / 2);
+    uint64_t resident = opencl_on_cpu(job) ? traits->units : sb_job_resident(job);
+    if (!traits->host_processor)
+        resident /= (uint64_t)OCCUPANCY_DIVISOR * SB_TAPE_GROUP;
+    p->workers = MIN(resident, (job->spec->size + boxes - 1) / boxes);
+    p->workers = MAX(MIN(p->workers, room / MAX(worker_bytes, 1)), 1);
+    return p->workers * worker_bytes;
 }
 
 static void prepare(sb_job *job)
 {
     state *s = job->state;
+    const size_t field = sb_type_bytes(job->spec->precision);
+    const uint32_t near_slots = arrange(job);
+    size_t bytes = field; /* Of the workspace, which the two passes share. */
     s->box_lo = sb_job_input(job, s->point ? "point" : "box_lo");
     s->lo = sb_job_output(job, s->point ? "value" : "lo");
     if (!s->point) {
         s->box_hi = sb_job_input(job, "box_hi");
         s->hi = sb_job_output(job, "hi");
         s->smooth = sb_job_output(job, "smooth");
-        upload_tape(job, &s->careful, 0);
+        s->careful.tape = sb_plan_upload(job, &s->careful.plan);
+        bytes = hire(job, &s->careful, s->careful.plan.slot_count * field * CAREFUL_FIELDS);
     }
-    if (!s->compiled)
-        upload_tape(job, &s->fast, s->near_slots);
-    else
-        sb_plan_assign_slots(&s->fast.plan, 0);
+    if (!s->compiled) {
+        s->fast.tape = sb_plan_upload(job, &s->fast.plan);
+        const size_t far_slots = s->fast.plan.slot_count - near_slots;
+        const size_t fast_bytes = hire(job, &s->fast, far_slots * value_bytes(job));
+        bytes = MAX(bytes, fast_bytes);
+    }
+    s->workspace = sb_job_scratch(job, bytes);
     sb_job_metric(job, "slots", s->fast.plan.slot_count);
-
-    /* The two passes share a workspace, and on a GPU the second makes do with that of the first. */
-    const size_t field = sb_type_bytes(job->spec->precision);
-    const size_t fast = (s->fast.plan.slot_count - s->near_slots) * value_bytes(job) * job->lanes;
-    const size_t careful = (size_t)s->careful.plan.slot_count * CAREFUL_FIELDS * field * job->lanes;
-    const size_t room = MIN(LARGEST_WORKSPACE_BYTES, job->traits->largest_buffer_bytes / 2);
-    s->fast.workers = s->compiled ? 0 : count_workers(job, fast, room);
-    const size_t taken = s->fast.workers * fast;
-    s->careful.workers =
-        count_workers(job, careful, MIN(room, MAX(taken, LARGEST_WORKSPACE_BYTES / 8)));
-    s->workspace = sb_job_scratch(job, MAX(MAX(taken, s->careful.workers * careful), field));
+    sb_job_metric(job, "workspace_bytes", (double)bytes);
 }
 
-static void launch_pass(sb_job *job, const char *kernel, const pass *p, unsigned group)
+static void launch_pass(sb_job *job, const char *kernel, const pass *p)
 {
     enum { BATCH_ARGS = 6 }; /* Straight-line code takes no tape. */
     const state *s = job->state;
@@ -314,25 +278,25 @@ static void launch_pass(sb_job *job, const char *kernel, const pass *p, unsigned
                            sb_arg_buffer(s->lo),
                            sb_arg_buffer(s->hi),
                            sb_arg_buffer(s->smooth),
-                           sb_arg_buffer(p->tape),
+                           sb_arg_buffer(p->tape.words),
                            sb_arg_i32((int32_t)p->plan.count),
-                           sb_arg_buffer(p->constants),
+                           sb_arg_buffer(p->tape.constants),
                            sb_arg_buffer(s->workspace),
                            sb_arg_i32((int32_t)p->plan.slot_count),
-                           sb_arg_i32((int32_t)p->workers)};
+                           sb_arg_i32((int32_t)s->team)};
+    const unsigned group = job->traits->host_processor ? 1 : SB_TAPE_GROUP;
     if (p->workers == 0)
         sb_job_launch(job, kernel, sb_job_work_items(job, job->spec->size), 0, args, BATCH_ARGS);
-    else /* On the host's processor a worker is a thread, and so a group of its own. */
-        sb_job_launch(job, kernel, p->workers, opencl_on_cpu(job) ? 1 : group, args,
-                      SB_COUNT(args));
+    else
+        sb_job_launch(job, kernel, p->workers * group, group, args, SB_COUNT(args));
 }
 
 static void run(sb_job *job)
 {
     const state *s = job->state;
-    launch_pass(job, "fast", &s->fast, s->near_slots > 0 ? TAPE_GROUP : 0);
+    launch_pass(job, "fast", &s->fast);
     if (!s->point)
-        launch_pass(job, "careful", &s->careful, 0);
+        launch_pass(job, "careful", &s->careful);
 }
 
 static void release(sb_job *job)

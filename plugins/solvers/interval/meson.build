@@ -1,4 +1,6 @@
-driver_sources += files('driver.c', 'order.c', 'plan.c', 'specialise.c')
-foreach name : ['batch.h', 'careful.h', 'circle.h', 'fast.h', 'point.h', 'rounding.h']
+driver_sources += files('arcs.c', 'code.c', 'driver.c', 'order.c', 'plan.c', 'slots.c',
+  'specialise.c', 'tape.c')
+foreach name : ['batch.h', 'careful.h', 'circle.h', 'fast.h', 'point.h', 'rounding.h', 'runs.h',
+  'steps.h', 'teams.h']
   kernel_files += files('kernels' / name)
 endforeach

@@ -1,4 +1,4 @@
-/* The order of a plan's steps, and the slots of their results. Any order gives the same bounds. */
+/* The order of a plan's steps. Any order gives the same bounds. */
 #include "solvers/interval/plan.h"
 
 /* How far ahead an interpreter's order looks for steps of one kind. */
@@ -22,11 +22,8 @@ static ordering begin(sb_plan *plan)
 
 static void place(ordering *o, uint32_t index)
 {
-    sb_plan_step step = o->plan->steps[index];
-    for (unsigned k = 0; k < sb_plan_arity(step.kind); k++)
-        step.operands[k] = o->moved_to[step.operands[k]];
     o->moved_to[index] = o->placed;
-    o->ordered[o->placed++] = step;
+    o->ordered[o->placed++] = sb_plan_renumbered(o->plan->steps[index], o->moved_to);
 }
 
 static void end(const ordering *o)
@@ -34,6 +31,33 @@ static void end(const ordering *o)
     g_free(o->plan->steps);
     o->plan->steps = o->ordered;
     g_free(o->moved_to);
+}
+
+/* The first operand that is still to be placed, or WAITING if there is none. */
+static uint32_t lacking_operand(const ordering *o, uint32_t index)
+{
+    const sb_plan_step *step = &o->plan->steps[index];
+    for (unsigned k = 0; k < sb_plan_arity(step->kind); k++)
+        if (o->moved_to[step->operands[k]] == WAITING)
+            return step->operands[k];
+    return WAITING;
+}
+
+void sb_plan_restore_order(sb_plan *plan)
+{
+    g_autofree uint32_t *stack = g_new(uint32_t, plan->count + 1);
+    ordering o = begin(plan);
+    for (uint32_t i = 0; i < plan->count; i++) {
+        stack[0] = i;
+        for (size_t depth = o.moved_to[i] == WAITING; depth > 0;) {
+            const uint32_t operand = lacking_operand(&o, stack[depth - 1]);
+            if (operand == WAITING)
+                place(&o, stack[--depth]);
+            else
+                stack[depth++] = operand;
+        }
+    }
+    end(&o);
 }
 
 /* ---- Few values alive ---- */
@@ -138,113 +162,126 @@ void sb_plan_shorten_lives(sb_plan *plan)
     end(&o);
 }
 
-/* ---- For an interpreter ---- */
+/* ---- For a CPU's interpreter ---- */
 
 /* The steps within the window whose operands are all placed, in a queue for each kind. */
 typedef struct agenda {
     GQueue ready[SB_PLAN_KINDS];
+    uint32_t tallest[SB_PLAN_KINDS]; /* The greatest height in each queue. */
     uint8_t *lacking; /* For each step: its operands still to be placed, and 1 until it is seen. */
+    uint32_t *heights;
 } agenda;
+
+/* A step's height is the most runs on any path from it to an output. */
+static uint32_t *measure_heights(const sb_plan *plan)
+{
+    uint32_t *heights = g_new0(uint32_t, plan->count + 1);
+    for (uint32_t i = plan->count; i-- > 0;) {
+        const sb_plan_step *step = &plan->steps[i];
+        heights[i] = MAX(heights[i], 1);
+        for (unsigned k = 0; k < sb_plan_arity(step->kind); k++) {
+            const uint32_t operand = step->operands[k];
+            const uint32_t above = heights[i] + (plan->steps[operand].kind != step->kind);
+            heights[operand] = MAX(heights[operand], above);
+        }
+    }
+    return heights;
+}
 
 static void lift_one_hold(agenda *a, const sb_plan *plan, uint32_t index)
 {
-    if (--a->lacking[index] == 0)
-        g_queue_push_tail(&a->ready[plan->steps[index].kind], GUINT_TO_POINTER(index));
+    const uint32_t kind = plan->steps[index].kind;
+    if (--a->lacking[index] > 0)
+        return;
+    g_queue_push_tail(&a->ready[kind], GUINT_TO_POINTER(index));
+    a->tallest[kind] = MAX(a->tallest[kind], a->heights[index]);
 }
 
-static GQueue *longest_queue(agenda *a)
+static uint32_t most_urgent_kind(const agenda *a)
 {
-    GQueue *longest = a->ready;
-    for (GQueue *queue = a->ready; queue < a->ready + SB_PLAN_KINDS; queue++)
-        if (queue->length > longest->length)
-            longest = queue;
-    return longest;
+    uint32_t best = 0;
+    for (uint32_t kind = 1; kind < SB_PLAN_KINDS; kind++)
+        if (a->tallest[kind] > a->tallest[best] ||
+            (a->tallest[kind] == a->tallest[best] && a->ready[kind].length > a->ready[best].length))
+            best = kind;
+    return best;
 }
 
-/* A CPU's time goes on mispredicted jumps, so steps of one kind are gathered into runs. The kind
- * with the most steps ready goes next, which lets the rarer kinds pile up. */
+/* A mispredicted jump costs a CPU several steps, so steps of one kind are gathered into runs. The
+ * kind of the step that has most runs still ahead of it goes next, and the others pile up. */
 void sb_plan_gather_runs(sb_plan *plan)
 {
     g_autofree usage *uses = g_new0(usage, plan->count + 1);
     g_autofree uint32_t *readers = list_readers(plan, uses);
-    agenda a = {.lacking = g_new0(uint8_t, plan->count + 1)};
+    agenda a = {.lacking = g_new0(uint8_t, plan->count + 1), .heights = measure_heights(plan)};
     for (uint32_t i = 0; i < plan->count; i++)
         a.lacking[i] = (uint8_t)(sb_plan_arity(plan->steps[i].kind) + 1);
     ordering o = begin(plan);
     for (uint32_t oldest = 0, seen = 0; oldest < plan->count;) {
         for (; seen < MIN(oldest + WINDOW, plan->count); seen++)
             lift_one_hold(&a, plan, seen);
-        for (GQueue *run = longest_queue(&a); run->length > 0;) {
-            const uint32_t index = GPOINTER_TO_UINT(g_queue_pop_head(run));
+        const uint32_t kind = most_urgent_kind(&a);
+        while (a.ready[kind].length > 0) {
+            const uint32_t index = GPOINTER_TO_UINT(g_queue_pop_head(&a.ready[kind]));
             place(&o, index);
             for (uint32_t k = 0; k < uses[index].count; k++)
                 lift_one_hold(&a, plan, readers[uses[index].first + k]);
         }
+        a.tallest[kind] = 0;
         while (oldest < plan->count && o.moved_to[oldest] != WAITING)
             oldest++;
     }
     g_free(a.lacking);
+    g_free(a.heights);
     end(&o);
 }
 
-/* ---- Slots ---- */
+/* ---- For a GPU's interpreter ---- */
 
-typedef struct pool {
-    uint32_t *spare;
-    uint32_t spare_count, next; /* `next` is the first slot that it has never given. */
-} pool;
-
-static uint32_t take_slot(pool *p)
+/* The first round from this one on that has room. A full round points to some later one. */
+static uint32_t open_round(uint32_t *later, uint32_t round)
 {
-    return p->spare_count > 0 ? p->spare[--p->spare_count] : p->next++;
+    while (later[round] != round)
+        round = later[round] = later[later[round]];
+    return round;
 }
 
-/* Backwards, a result takes a slot at its last use and gives it back where it is made. It takes a
- * near one if there is one, and it is used at least once in every `patience` steps of its life. */
-static double assign_slots(sb_plan *plan, const uint32_t *accesses, uint32_t near_slots,
-                           uint64_t patience)
+/* Each step in turn takes the earliest round that it can, so the oldest steps go first and lives
+ * stay short. Returns the number of rounds. */
+static uint32_t choose_rounds(const sb_plan *plan, uint32_t team, uint32_t *rounds)
 {
-    g_autofree bool *placed = g_new0(bool, plan->count + 1);
-    g_autofree uint32_t *spares = g_new(uint32_t, near_slots + plan->count + 1);
-    pool near = {spares, 0, 0}, far = {spares + near_slots, 0, near_slots};
-    double served = 0, all = 0;
-    for (uint32_t i = plan->count; i-- > 0;) {
-        const sb_plan_step *step = &plan->steps[i];
-        if (placed[i]) {
-            pool *owner = step->slot < near_slots ? &near : &far;
-            owner->spare[owner->spare_count++] = step->slot;
-        }
-        for (unsigned k = 0; k < sb_plan_arity(step->kind); k++) {
-            const uint32_t operand = step->operands[k];
-            if (placed[operand])
-                continue;
-            const bool is_near = i - operand <= patience * accesses[operand] &&
-                                 (near.spare_count > 0 || near.next < near_slots);
-            plan->steps[operand].slot = take_slot(is_near ? &near : &far);
-            placed[operand] = true;
-            served += is_near ? accesses[operand] : 0;
-            all += accesses[operand];
-        }
-    }
-    plan->slot_count = far.next;
-    return all > 0 ? served / all : 0;
-}
-
-double sb_plan_assign_slots(sb_plan *plan, uint32_t near_slots)
-{
-    g_autofree uint32_t *accesses = g_new0(uint32_t, plan->count + 1);
+    g_autofree uint32_t *taken = g_new0(uint32_t, plan->count + 1);
+    g_autofree uint32_t *later = g_new(uint32_t, plan->count + 1);
+    for (uint32_t round = 0; round <= plan->count; round++)
+        later[round] = round;
+    uint32_t count = 0;
     for (uint32_t i = 0; i < plan->count; i++) {
-        accesses[i] = 1;
+        uint32_t earliest = 0;
         for (unsigned k = 0; k < sb_plan_arity(plan->steps[i].kind); k++)
-            accesses[plan->steps[i].operands[k]]++;
+            earliest = MAX(earliest, rounds[plan->steps[i].operands[k]] + 1);
+        const uint32_t round = rounds[i] = open_round(later, earliest);
+        if (++taken[round] == team)
+            later[round] = round + 1;
+        count = MAX(count, round + 1);
     }
-    uint64_t best = 0;
-    double best_share = 0;
-    for (uint64_t patience = 1; near_slots > 0 && patience < 2 * (uint64_t)plan->count;
-         patience *= 2) {
-        const double share = assign_slots(plan, accesses, near_slots, patience);
-        best = share > best_share ? patience : best;
-        best_share = MAX(share, best_share);
-    }
-    return assign_slots(plan, accesses, near_slots, best);
+    return count;
+}
+
+/* Within a round the steps go by kind, so that a warp meets few kinds. */
+sb_plan sb_plan_in_rounds(const sb_plan *plan, uint32_t team)
+{
+    g_autofree uint32_t *rounds = g_new0(uint32_t, plan->count + 1);
+    g_autofree uint32_t *moved_to = g_new0(uint32_t, plan->count + 1);
+    g_autofree uint32_t *filled = g_new0(uint32_t, plan->count + 1);
+    sb_plan padded = {.count = choose_rounds(plan, team, rounds) * team};
+    for (uint32_t kind = 0; kind < SB_PLAN_KINDS; kind++)
+        for (uint32_t i = 0; i < plan->count; i++)
+            if (plan->steps[i].kind == kind)
+                moved_to[i] = rounds[i] * team + filled[rounds[i]]++;
+    padded.steps = g_new(sb_plan_step, padded.count + 1);
+    for (uint32_t i = 0; i < padded.count; i++)
+        padded.steps[i] = (sb_plan_step){.kind = SB_PLAN_IDLE};
+    for (uint32_t i = 0; i < plan->count; i++)
+        padded.steps[moved_to[i]] = sb_plan_renumbered(plan->steps[i], moved_to);
+    return padded;
 }

@@ -7,10 +7,12 @@ static const struct {
     unsigned arity;
     bool has_factor;
 } further_kinds[SB_PLAN_KINDS - SB_OP_COUNT] = {
-    {"output", 1, false},  {"guard", 1, false},       {"scale", 1, true},
-    {"flip", 1, true},     {"stretch", 2, false},     {"add_scale", 2, true},
-    {"add_flip", 2, true}, {"add_stretch", 3, false}, {"sub_stretch", 3, false},
-    {"add_mul", 3, false}, {"sub_mul", 3, false},
+    {"output", 1, false},      {"idle", 0, false},    {"guard", 1, false},
+    {"scale", 1, true},        {"flip", 1, true},     {"stretch", 2, false},
+    {"add_scale", 2, true},    {"add_flip", 2, true}, {"add_stretch", 3, false},
+    {"sub_stretch", 3, false}, {"add_mul", 3, false}, {"sub_mul", 3, false},
+    {"arcs", 2, false},        {"sin_of", 1, false},  {"cos_of", 1, false},
+    {"tan_of", 1, false},
 };
 
 const char *sb_plan_name(uint32_t kind)
@@ -30,6 +32,13 @@ unsigned sb_plan_arity(uint32_t kind)
 bool sb_plan_has_factor(uint32_t kind)
 {
     return kind >= SB_OP_COUNT && further_kinds[kind - SB_OP_COUNT].has_factor;
+}
+
+sb_plan_step sb_plan_renumbered(sb_plan_step step, const uint32_t *moved_to)
+{
+    for (unsigned k = 0; k < SB_COUNT(step.operands); k++)
+        step.operands[k] = k < sb_plan_arity(step.kind) ? moved_to[step.operands[k]] : 0;
+    return step;
 }
 
 static double round_down(double x, sb_type precision)

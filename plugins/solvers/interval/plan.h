@@ -4,20 +4,27 @@
 
 #include "kit/codegen.h"
 
-/* The kinds of step beyond sb_op. Only the fast pass has any but the first. */
+/* The kinds of step beyond sb_op. Only the fast pass has any but the first two. */
 enum {
     SB_PLAN_OUTPUT = SB_OP_COUNT,
+    SB_PLAN_IDLE,    /* Fills a round. */
     SB_PLAN_GUARD,   /* Sends a box to the careful pass if its operand is too large. */
     SB_PLAN_SCALE,   /* A product with the positive number `lo`, */
     SB_PLAN_FLIP,    /* with the negative number `lo`, */
     SB_PLAN_STRETCH, /* or with an interval that has no negative member. */
-    /* Only on a tape: a product that is added to the last operand, or taken from it. */
+    /* A product that is added to the last operand, or taken from it. */
     SB_PLAN_ADD_SCALE,
     SB_PLAN_ADD_FLIP,
     SB_PLAN_ADD_STRETCH,
     SB_PLAN_SUB_STRETCH,
     SB_PLAN_ADD_MUL,
     SB_PLAN_SUB_MUL,
+    /* Only in code: the work that the sines, cosines and tangents of two angles share, and those
+     * functions of its first or second angle, as `number` says. */
+    SB_PLAN_ARCS,
+    SB_PLAN_SIN_OF,
+    SB_PLAN_COS_OF,
+    SB_PLAN_TAN_OF,
     SB_PLAN_KINDS
 };
 
@@ -39,22 +46,34 @@ const char *sb_plan_name(uint32_t kind);
 unsigned sb_plan_arity(uint32_t kind);
 /* Whether its `lo` is a factor. */
 bool sb_plan_has_factor(uint32_t kind);
+/* A step whose operands have moved to new places. */
+sb_plan_step sb_plan_renumbered(sb_plan_step step, const uint32_t *moved_to);
 /* The magnitude that a guard lets pass. */
 double sb_plan_guard(sb_type precision);
 
 /* The graph's own steps. With `point`, they are for plain floating point. */
 void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool point);
-/* Makes them the fast pass's: cheaper products, and guards against overflow. With
- * `guarded_sums`, every sum is taken to guard its own result. */
+/* Makes them the fast pass's: cheaper products, guards against overflow, and each product that only
+ * a sum reads joined to that sum. With `guarded_sums`, every sum is taken to guard its result. */
 void sb_plan_specialise(sb_plan *plan, sb_type precision, bool guarded_sums);
-/* Joins each product that only a sum reads to that sum, which spares a tape a store and a load. */
-void sb_plan_fuse(sb_plan *plan);
+/* Writes the remaining sums as products within sums, so that a GPU can treat all alike. */
+void sb_plan_make_sums_products(sb_plan *plan);
+/* Gives each angle's circular functions one SB_PLAN_ARCS, which `paired` angles share by twos. */
+void sb_plan_share_arcs(sb_plan *plan, bool paired);
+/* Moves forward each step that an earlier one reads. */
+void sb_plan_restore_order(sb_plan *plan);
 /* Reorders the steps so that they need fewer registers or slots. */
 void sb_plan_shorten_lives(sb_plan *plan);
 /* Gathers steps of one kind into runs, which suits an interpreter on a CPU. */
 void sb_plan_gather_runs(sb_plan *plan);
-/* Gives the steps slots. The first `near_slots` go to the values that gain most from quick memory.
- * Returns their share of all reads and writes. */
-double sb_plan_assign_slots(sb_plan *plan, uint32_t near_slots);
+/* A copy in rounds of `team` steps that do not depend on each other. */
+sb_plan sb_plan_in_rounds(const sb_plan *plan, uint32_t team);
+/* Gives the steps slots, none of which is read and written in the same round. The first
+ * `near_slots` go to the values that gain most from quick memory. Returns their share of all reads
+ * and writes. */
+double sb_plan_assign_slots(sb_plan *plan, uint32_t team, uint32_t near_slots);
+
+/* Appends the straight-line kernel. */
+void sb_plan_write_code(const sb_plan *plan, sb_type precision, GString *out);
 
 #endif

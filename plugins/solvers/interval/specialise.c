@@ -21,13 +21,6 @@ static uint32_t *count_readers(const sb_plan *plan)
     return readers;
 }
 
-static sb_plan_step renumbered(sb_plan_step step, const uint32_t *moved_to)
-{
-    for (unsigned k = 0; k < SB_COUNT(step.operands); k++)
-        step.operands[k] = k < sb_plan_arity(step.kind) ? moved_to[step.operands[k]] : 0;
-    return step;
-}
-
 /* Removes the constants and products that other steps have taken in. */
 static void drop_unread(sb_plan *plan)
 {
@@ -35,7 +28,7 @@ static void drop_unread(sb_plan *plan)
     g_autofree uint32_t *moved_to = g_new0(uint32_t, plan->count + 1);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < plan->count; i++) {
-        const sb_plan_step step = renumbered(plan->steps[i], moved_to);
+        const sb_plan_step step = sb_plan_renumbered(plan->steps[i], moved_to);
         if (readers[i] == 0 && step.kind != SB_PLAN_OUTPUT && step.kind != SB_PLAN_GUARD)
             continue;
         moved_to[i] = kept;
@@ -98,6 +91,17 @@ static knowledge infer(const sb_plan_step *step, const knowledge *known, double 
     }
 }
 
+/* The fast pass finishes no box in which the operand of a root or a logarithm, or the base of a
+ * power, reaches 0. */
+static bool *mark_positive(const sb_plan *plan)
+{
+    bool *positive = g_new0(bool, plan->count + 1);
+    for (const sb_plan_step *step = plan->steps; step < plan->steps + plan->count; step++)
+        if (step->kind == SB_OP_SQRT || step->kind == SB_OP_LOG || step->kind == SB_OP_POW)
+            positive[step->operands[0]] = true;
+    return positive;
+}
+
 static void make_product(sb_plan_step *step, uint32_t kind, unsigned factor)
 {
     *step = (sb_plan_step){.kind = kind,
@@ -121,26 +125,28 @@ static void specialise_product(sb_plan_step *step, const sb_plan_step *steps,
             make_product(step, SB_PLAN_STRETCH, k);
 }
 
-void sb_plan_specialise(sb_plan *plan, sb_type precision, bool guarded_sums)
+static void use_knowledge(sb_plan *plan, sb_type precision, bool guarded_sums)
 {
     const size_t most = 2 * (size_t)plan->count + 1;
     sb_plan_step *steps = g_new0(sb_plan_step, most);
     g_autofree knowledge *known = g_new0(knowledge, most);
     g_autofree uint32_t *readers = count_readers(plan);
     g_autofree uint32_t *moved_to = g_new0(uint32_t, plan->count + 1);
+    g_autofree bool *positive = mark_positive(plan);
     const double guard = sb_plan_guard(precision);
     const double largest = (precision == SB_F64 ? DBL_MAX : (double)FLT_MAX) / 4;
     uint32_t count = 0;
     for (uint32_t i = 0; i < plan->count; i++) {
         const uint32_t at = moved_to[i] = count++;
         sb_plan_step *step = &steps[at];
-        *step = renumbered(plan->steps[i], moved_to);
+        *step = sb_plan_renumbered(plan->steps[i], moved_to);
         if (step->kind == SB_PLAN_OUTPUT)
             continue;
         known[at] = infer(step, known, guard);
         known[at].size = known[at].size * 1.0001 + 0x1p-100; /* For the step's own rounding. */
         if (guarded_sums && (step->kind == SB_OP_ADD || step->kind == SB_OP_SUB))
             known[at].size = fmin(known[at].size, guard);
+        known[at].not_negative |= positive[i];
         /* A gate differs from a product only on the empty set. */
         if (step->kind == SB_OP_GATE)
             step->kind = SB_OP_MUL;
@@ -177,7 +183,7 @@ static bool accumulate(sb_plan_step *step, uint32_t onto, bool minus)
     return true;
 }
 
-void sb_plan_fuse(sb_plan *plan)
+static void fuse(sb_plan *plan)
 {
     g_autofree uint32_t *readers = count_readers(plan);
     for (sb_plan_step *sum = plan->steps; sum < plan->steps + plan->count; sum++) {
@@ -193,4 +199,21 @@ void sb_plan_fuse(sb_plan *plan)
         }
     }
     drop_unread(plan);
+}
+
+void sb_plan_specialise(sb_plan *plan, sb_type precision, bool guarded_sums)
+{
+    use_knowledge(plan, precision, guarded_sums);
+    fuse(plan);
+}
+
+/* a + b is a + 1 b, and a - b is a + -1 b. */
+void sb_plan_make_sums_products(sb_plan *plan)
+{
+    for (sb_plan_step *step = plan->steps; step < plan->steps + plan->count; step++)
+        if (step->kind == SB_OP_ADD || step->kind == SB_OP_SUB)
+            *step = (sb_plan_step){.kind = step->kind == SB_OP_ADD ? SB_PLAN_ADD_SCALE
+                                                                   : SB_PLAN_ADD_FLIP,
+                                   .operands = {step->operands[1], step->operands[0]},
+                                   .lo = step->kind == SB_OP_ADD ? 1 : -1};
 }

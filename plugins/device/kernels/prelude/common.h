@@ -26,7 +26,8 @@
  *                    LIBM(sqrt)(x) for a scalar
  * Atomics            atomic_add_u32(p, n) (returns the old value), take_tickets(counter, m),
  *                    atomic_add_scalar(p, x)
- * DIRECTED_ROUNDING  add_down add_up mul_down mul_up div_down div_up sqrt_down sqrt_up
+ * DIRECTED_ROUNDING  add_down and add_up, and likewise sub, mul, div, sqrt, fma (a b + c) and
+ *                    fnma (c - a b)
  * ON_CPU             lowest_bit(n), the place of the lowest bit that is set
  * ON_GPU             GROUP_KERNEL(name, size, (parameters)), SHARED (on arrays in a kernel's body),
  *                    IN_SHARED (on pointers to them), local_id(), local_size(), group_id(),

@@ -85,8 +85,16 @@ FUNCTION real r_fma(real a, real b, real c)
         __asm__(SB_ROUNDED(op, mode) "%2, %1, %0" : "=v"(r) : "v"(a), "v"(b));                     \
         return r;                                                                                  \
     }
-SB_DIRECTED(add, down, rd) SB_DIRECTED(mul, down, rd) SB_DIRECTED(div, down, rd)
-SB_DIRECTED(add, up, ru) SB_DIRECTED(mul, up, ru) SB_DIRECTED(div, up, ru)
+#define SB_FUSED(name, op, mode)                                                                   \
+    FUNCTION real name(real a, real b, real c)                                                     \
+    {                                                                                              \
+        __asm__(SB_ROUNDED(op, mode) "%2, %1, %0" : "+v"(c) : "v"(a), "v"(b));                     \
+        return c;                                                                                  \
+    }
+SB_DIRECTED(add, down, rd) SB_DIRECTED(add, up, ru) SB_DIRECTED(sub, down, rd) SB_DIRECTED(sub, up, ru)
+SB_DIRECTED(mul, down, rd) SB_DIRECTED(mul, up, ru) SB_DIRECTED(div, down, rd) SB_DIRECTED(div, up, ru)
+SB_FUSED(fma_down, fmadd231, rd) SB_FUSED(fnma_down, fnmadd231, rd)
+SB_FUSED(fma_up, fmadd231, ru) SB_FUSED(fnma_up, fnmadd231, ru)
 FUNCTION real sqrt_down(real x) { __asm__(SB_ROUNDED(sqrt, rd) "%0, %0" : "+v"(x)); return x; }
 FUNCTION real sqrt_up(real x) { __asm__(SB_ROUNDED(sqrt, ru) "%0, %0" : "+v"(x)); return x; }
 /* clang-format on */

@@ -1,7 +1,7 @@
-/* The sine and cosine of an angle together, and where on the circle it lies. A derivative nearly
- * always needs both, and an interval needs the position to find its extremes, so one reduction of
- * the angle serves for all three where a library would take one for each. The errors follow from
- * IEEE arithmetic alone. Below, u is half of EPSILON. */
+/* The sine and cosine of an angle together. A derivative nearly always needs both, and an interval
+ * needs the one to find the other's extremes, so one reduction of the angle serves where a library
+ * would take several. The errors follow from IEEE arithmetic alone, and both signs are always
+ * right. Below, u is half of EPSILON. */
 
 /* Up to this angle, three numbers hold enough of pi/2. */
 #define LARGEST_ANGLE BY_PRECISION(0x1p36, 0x1p14f)
@@ -13,69 +13,79 @@
 
 typedef struct {
     real sin, cos;
-    real turns; /* The middle of the quadrant that holds the angle, in whole turns from 0. */
 } circle_point;
 
-/* x - n pi/2. The first step is exact. No double lies within 2^-61 of a multiple of pi/2, nor a
- * float within 2^-30, so the other two each round by about u of the result. */
-FUNCTION real less_right_angles(real x, real n)
+/* Each stage runs over this many angles, so that their chains of operations overlap. */
+#define ANGLES 4
+#define EACH_ANGLE UNROLL for (int k = 0; k < ANGLES; k++)
+
+/* x - n pi/2, in three steps. The first is exact. No double lies within 2^-61 of a multiple of
+ * pi/2, nor a float within 2^-30, so the other two each round by about u of the result. */
+FUNCTION void less_right_angles(real *x, const real *n)
 {
-    x = r_fma(n, REAL(BY_PRECISION(-0x1.921fb54442d18p+0, -0x1.921fb6p+0)), x);
-    x = r_fma(n, REAL(BY_PRECISION(-0x1.1a62633145c07p-54, 0x1.777a5cp-25)), x);
-    return r_fma(n, REAL(BY_PRECISION(0x1.f1976b7ed8fbcp-110, 0x1.ee59dap-50)), x);
+    const scalar parts[] = {BY_PRECISION(-0x1.921fb54442d18p+0, -0x1.921fb6p+0f),
+                            BY_PRECISION(-0x1.1a62633145c07p-54, 0x1.777a5cp-25f),
+                            BY_PRECISION(0x1.f1976b7ed8fbcp-110, 0x1.ee59dap-50f)};
+    UNROLL for (int part = 0; part < 3; part++)
+    {
+        EACH_ANGLE x[k] = r_fma(n[k], splat(parts[part]), x[k]);
+    }
 }
 
-/* (sin r / r - 1) / z and (cos r - 1) / z, with z = r^2, interpolated at Chebyshev's points for r
- * up to 1.002 pi/4. They put the sine and the cosine off by u/5 at most. Terms go in pairs, which
- * halves the chain of operations that wait for each other. */
-#define TWO_TERMS(first, second) r_fma(z, REAL(second), REAL(first))
-
-FUNCTION real sine_tail(real z)
+/* (sin r / r - 1) / z and ((cos r - 1) / z + 1/2) / z, with z = r^2, interpolated at Chebyshev's
+ * points for r up to 1.002 pi/4. They put the sine and the cosine off by u/5 at most. */
+FUNCTION void tails(const real *z, real *of_sin, real *of_cos)
 {
+    /* The two coefficients of each power of z, from the highest. */
 #if F64
-    const real last = r_fma(z * z, TWO_TERMS(-0x1.ae60023696a43p-26, 0x1.5e07f04f301b6p-33),
-                            TWO_TERMS(-0x1.a01a019e7d21ap-13, 0x1.71de378e148cap-19));
-    return r_fma(z * z, last, TWO_TERMS(-0x1.5555555555555p-3, 0x1.1111111110b97p-7));
+    const scalar table[][2] = {{0x1.5e07f04f301b6p-33, -0x1.8ff623ade3851p-37},
+                               {-0x1.ae60023696a43p-26, 0x1.1eea78e00e337p-29},
+                               {0x1.71de378e148cap-19, -0x1.27e4f8dcb4f26p-22},
+                               {-0x1.a01a019e7d21ap-13, 0x1.a01a019dd80bbp-16},
+                               {0x1.1111111110b97p-7, -0x1.6c16c16c15d2ep-10},
+                               {-0x1.5555555555555p-3, 0x1.5555555555551p-5}};
 #else
-    return r_fma(z * z, TWO_TERMS(-0x1.a0139ap-13, 0x1.6db9d4p-19),
-                 TWO_TERMS(-0x1.555556p-3, 0x1.11110ep-7));
+    const scalar table[][2] = {{0x1.6db9d4p-19f, 0},
+                               {-0x1.a0139ap-13f, 0x1.9a6966p-16f},
+                               {0x1.11110ep-7f, -0x1.6c0df6p-10f},
+                               {-0x1.555556p-3f, 0x1.55554cp-5f}};
 #endif
+    EACH_ANGLE of_sin[k] = splat(table[0][0]);
+    EACH_ANGLE of_cos[k] = splat(table[0][1]);
+    UNROLL for (u32 row = 1; row < sizeof table / sizeof table[0]; row++)
+    {
+        EACH_ANGLE of_cos[k] = r_fma(of_cos[k], z[k], splat(table[row][1]));
+        EACH_ANGLE of_sin[k] = r_fma(of_sin[k], z[k], splat(table[row][0]));
+    }
 }
 
-FUNCTION real cosine_tail(real z)
+/* Each right angle turns the sine into the cosine, and the cosine into minus the sine. */
+FUNCTION circle_point turned(real sine, real cosine, bits right_angles)
 {
-#if F64
-    const real last = r_fma(z * z, TWO_TERMS(0x1.1eea78e00e337p-29, -0x1.8ff623ade3851p-37),
-                            TWO_TERMS(0x1.a01a019dd80bbp-16, -0x1.27e4f8dcb4f26p-22));
-    const real rest = r_fma(z * z, last, TWO_TERMS(0x1.5555555555551p-5, -0x1.6c16c16c15d2ep-10));
-#else
-    const real rest = r_fma(z, TWO_TERMS(-0x1.6c0df6p-10, 0x1.9a6966p-16), REAL(0x1.55554cp-5));
-#endif
-    return r_fma(z, rest, REAL(-0.5));
+    const int sign_place = BY_PRECISION(63, 31);
+    const bits odd = right_angles << sign_place;
+    const bits opposite = right_angles << (sign_place - 1) & to_bits(REAL(-0.0));
+    const mask swap = i_lt(odd, splat_bits(0));
+    circle_point point;
+    point.sin = from_bits(to_bits(where(swap, cosine, sine)) ^ opposite);
+    point.cos = from_bits(to_bits(where(swap, sine, cosine)) ^ opposite ^ odd);
+    return point;
 }
 
-FUNCTION mask has_bit(real x, int bit)
-{
-    return i_ne(to_bits(x) & bit, splat_bits(0));
-}
-
-FUNCTION circle_point on_circle(real angle)
+FUNCTION void on_circle(const real *angles, circle_point *points)
 {
     /* A sum of this size is rounded to a whole number, which its last bits then hold. */
     const real shift = REAL(BY_PRECISION(0x1.8p52, 0x1.8p23));
-    const real shifted = r_fma(angle, REAL(0.63661977236758134308), shift);
-    const real right_angles = shifted - shift;
-    const real rest = less_right_angles(angle, right_angles);
-    const real square = rest * rest;
-    const real sin_rest = r_fma(rest * square, sine_tail(square), rest);
-    const real cos_rest = r_fma(square, cosine_tail(square), REAL(1));
-
-    /* Each right angle turns the sine into the cosine, and the cosine into minus the sine. */
-    const mask odd = has_bit(shifted, 1), opposite = has_bit(shifted, 2);
-    const real sine = where(odd, cos_rest, sin_rest), cosine = where(odd, sin_rest, cos_rest);
-    circle_point point;
-    point.sin = where(opposite, -sine, sine);
-    point.cos = where(opposite ^ odd, -cosine, cosine);
-    point.turns = r_fma(right_angles, REAL(0.25), r_copysign(REAL(0.125), rest));
-    return point;
+    real shifted[ANGLES], right_angles[ANGLES], rest[ANGLES], square[ANGLES];
+    real sine[ANGLES], cosine[ANGLES];
+    EACH_ANGLE rest[k] = angles[k];
+    EACH_ANGLE shifted[k] = r_fma(rest[k], REAL(0.63661977236758134308), shift);
+    EACH_ANGLE right_angles[k] = shifted[k] - shift;
+    less_right_angles(rest, right_angles);
+    EACH_ANGLE square[k] = rest[k] * rest[k];
+    tails(square, sine, cosine);
+    EACH_ANGLE cosine[k] = r_fma(cosine[k], square[k], REAL(-0.5));
+    EACH_ANGLE sine[k] = r_fma(sine[k], rest[k] * square[k], rest[k]);
+    EACH_ANGLE cosine[k] = r_fma(cosine[k], square[k], REAL(1));
+    EACH_ANGLE points[k] = turned(sine[k], cosine[k], to_bits(shifted[k]));
 }

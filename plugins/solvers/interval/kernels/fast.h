@@ -1,7 +1,6 @@
 /* The first pass: operations on intervals that are bounded, not empty and inside the domain. A lane
  * that breaks those assumptions leaves *ok, and careful.h does its box again. The driver bounds
- * every result in advance, and follows one that might overflow with a guard. It defines GUARD
- * and COMPILED. */
+ * every result in advance, and follows one that might overflow with a guard. It defines GUARD. */
 #include "circle.h"
 #include "rounding.h"
 
@@ -20,57 +19,79 @@ FUNCTION void fast_guard(value a, mask *ok)
     *ok &= ge(a.lo, splat(-GUARD)) & le(a.hi, splat(GUARD));
 }
 
-/* The bound of b that makes x * b least, and the one that makes it greatest. */
-FUNCTION range factors(real x, range b)
+FUNCTION range outward(real lo, real hi)
 {
-    const mask negative = lt(x, ZERO);
-    return between(where(negative, b.hi, b.lo), where(negative, b.lo, b.hi));
-}
-
-/* On a tape a guard would be a step of its own, so there each sum has one, which spares most. */
-FAST(add)
-{
-    const range sum = between(below(sum_lo(a.lo, b.lo)), above(sum_hi(a.hi, b.hi)));
-    if (!COMPILED)
-        fast_guard(sum, ok);
-    return sum;
+    return between(below(lo), above(hi));
 }
 
 /* clang-format off */
+FAST(add) { return outward(sum_lo(a.lo, b.lo), sum_hi(a.hi, b.hi)); }
+FAST(sub) { return outward(difference_lo(a.lo, b.hi), difference_hi(a.hi, b.lo)); }
 FAST(neg) { return between(-a.hi, -a.lo); }
-FAST(sub) { return fast_add(a, fast_neg(b, b, b, n, ok), c, n, ok); }
-
-/* Products with one positive number, one negative number, and an interval that is not negative. */
-#define SCALED(name) FUNCTION value fast_##name(value a, real k)
-SCALED(scale) { return between(below(product_lo(a.lo, k)), above(product_hi(a.hi, k))); }
-SCALED(flip) { return between(below(product_lo(a.hi, k)), above(product_hi(a.lo, k))); }
-FAST(stretch)
-{
-    return between(below(product_lo(a.lo, factors(a.lo, b).lo)),
-                   above(product_hi(a.hi, factors(a.hi, b).hi)));
-}
 /* clang-format on */
 
-FAST(mul)
+/* A product comes alone, added to c, or taken from c. With c, it is rounded only once. */
+enum { ALONE, PLUS, MINUS };
+
+FUNCTION real term_lo(int form, real x, real y, real c)
 {
-    const range lo = factors(a.lo, b);
-    const range hi = factors(a.hi, b);
-    return between(below(r_min(product_lo(a.lo, lo.lo), product_lo(a.hi, hi.lo))),
-                   above(r_max(product_hi(a.lo, lo.hi), product_hi(a.hi, hi.hi))));
+    return form == ALONE  ? product_lo(x, y)
+           : form == PLUS ? plus_product_lo(x, y, c)
+                          : minus_product_lo(x, y, c);
 }
 
+FUNCTION real term_hi(int form, real x, real y, real c)
+{
+    return form == ALONE  ? product_hi(x, y)
+           : form == PLUS ? plus_product_hi(x, y, c)
+                          : minus_product_hi(x, y, c);
+}
+
+/* For a product that is least at x.lo * y.lo, and greatest at x.hi * y.hi. */
+FUNCTION range terms(int form, range x, range y, range c)
+{
+    if (form == MINUS)
+        return between(term_lo(form, x.hi, y.hi, c.lo), term_hi(form, x.lo, y.lo, c.hi));
+    return between(term_lo(form, x.lo, y.lo, c.lo), term_hi(form, x.hi, y.hi, c.hi));
+}
+
+/* With a number k, whose sign is known. */
+FUNCTION range scaled(int form, range a, real k, int negative, range c)
+{
+    const range y = terms(form, negative ? between(a.hi, a.lo) : a, between(k, k), c);
+    return outward(y.lo, y.hi);
+}
+
+/* With an interval b that has no negative member. */
+FUNCTION range stretched(int form, range a, range b, range c)
+{
+    const range y = terms(form, a, between(factors(a.lo, b).lo, factors(a.hi, b).hi), c);
+    return outward(y.lo, y.hi);
+}
+
+FUNCTION range multiplied(int form, range a, range b, range c)
+{
+    const range y = hull(terms(form, between(a.lo, a.lo), factors(a.lo, b), c),
+                         terms(form, between(a.hi, a.hi), factors(a.hi, b), c));
+    return outward(y.lo, y.hi);
+}
+
+#define SCALING(name) FUNCTION value fast_##name(value a, value c, real k)
+
+/* clang-format off */
+SCALING(scale) { return scaled(ALONE, a, k, 0, c); }
+SCALING(flip) { return scaled(ALONE, a, k, 1, c); }
+SCALING(add_scale) { return scaled(PLUS, a, k, 0, c); }
+SCALING(add_flip) { return scaled(PLUS, a, k, 1, c); }
+FAST(stretch) { return stretched(ALONE, a, b, c); }
+FAST(add_stretch) { return stretched(PLUS, a, b, c); }
+FAST(sub_stretch) { return stretched(MINUS, a, b, c); }
+FAST(mul) { return multiplied(ALONE, a, b, c); }
+FAST(add_mul) { return multiplied(PLUS, a, b, c); }
+FAST(sub_mul) { return multiplied(MINUS, a, b, c); }
+/* clang-format on */
+
 #define fast_gate fast_mul
-
-#define ACCUMULATING(sum, product)                                                                 \
-    FAST(sum##_##product)                                                                          \
-    {                                                                                              \
-        return fast_##sum(c, fast_##product(a, b, b, n, ok), c, n, ok);                            \
-    }
-
-ACCUMULATING(add, stretch)
-ACCUMULATING(sub, stretch)
-ACCUMULATING(add, mul)
-ACCUMULATING(sub, mul)
 
 FAST(div)
 {
@@ -83,7 +104,7 @@ FAST(div)
 
 FAST(sqr)
 {
-    const range m = magnitudes(a);
+    const range m = extremes(a);
     const real lo = below(product_lo(m.lo, m.lo));
     return between(DIRECTED ? lo : r_max(ZERO, lo), above(product_hi(m.hi, m.hi)));
 }
@@ -117,60 +138,79 @@ FAST(atan2) { *ok &= mask_not(holds_zero(a) & le(b.lo, ZERO)); return range_atan
 FAST(abs) { *ok &= mask_not(holds_zero(a)); return magnitudes(a); }
 /* clang-format on */
 
-/* The two ends of an interval of angles. Where a sine and a cosine share them, so does the code. */
+/* An interval of angles, which its sine, cosine and tangent share. */
 typedef struct {
     circle_point lo, hi;
+    real width;
 } arc;
 
-FUNCTION arc arc_of(range x, mask *ok)
+typedef struct {
+    arc each[2];
+} arcs;
+
+/* Two at once, since one has too few independent operations to keep a CPU busy. */
+FUNCTION arcs fast_arcs(value a, value b, value c, i32 n, mask *ok)
 {
-    *ok &= le(r_max(-x.lo, x.hi), splat(LARGEST_ANGLE));
-    arc ends;
-    ends.lo = on_circle(x.lo);
-    ends.hi = on_circle(x.hi);
-    return ends;
+    const real angles[ANGLES] = {a.lo, a.hi, b.lo, b.hi};
+    circle_point points[ANGLES];
+    on_circle(angles, points);
+    arcs both;
+    UNROLL for (int k = 0; k < 2; k++)
+    {
+        const range x = k == 0 ? a : b;
+        *ok &= le(extremes(x).hi, splat(LARGEST_ANGLE));
+        both.each[k].lo = points[2 * k];
+        both.each[k].hi = points[2 * k + 1];
+        both.each[k].width = x.hi - x.lo;
+    }
+    return both;
 }
 
-/* `phase` is a border between quadrants, in turns. */
-FUNCTION mask passes(arc path, scalar phase)
+/* Around two of circle.h's results. Where those underflow, they are off by less than any step. */
+FUNCTION range around_own(real lo, real hi, scalar ulps)
 {
-    return ge(r_floor(path.hi.turns - phase), path.lo.turns - phase);
+    if (!DIRECTED)
+        return between(lo - margin(lo, splat(ulps)), hi + margin(hi, splat(ulps)));
+    const real share = splat((ulps + 2) * EPSILON);
+    return between(minus_product_lo(r_abs(lo), share, lo), plus_product_hi(r_abs(hi), share, hi));
 }
 
-FUNCTION range ends_of_trig(range x, real at_lo, real at_hi, real ulps)
+/* An arc holds a crest if it is at least 0 wide where the wave rises at its start and falls at its
+ * end, pi wide where both slopes agree, and 2 pi wide otherwise. A trough is the reverse. Rounding
+ * can only add one that lies so near an end as to change no bound. */
+FUNCTION range wave(real width, real at_lo, real at_hi, real first_slope, real last_slope)
 {
-    const range y = between(r_min(at_lo, at_hi), r_max(at_lo, at_hi));
-    const mask exact = eq(r_max(-x.lo, x.hi), ZERO);
-    return pick(exact, y, between(y.lo - margin(y.lo, ulps), y.hi + margin(y.hi, ulps)));
+    const real right_angle = REAL(BY_PRECISION(0x1.921fb54442d18p+0, 0x1.921fb4p+0)); /* Below. */
+    const real turn = r_copysign(right_angle, first_slope) - r_copysign(right_angle, last_slope);
+    const mask crest = le(2 * right_angle - width, turn);
+    const mask trough = le(turn, width - 2 * right_angle);
+    const range y = around_own(r_min(at_lo, at_hi), r_max(at_lo, at_hi), LIT(ULPS_OWN_SIN));
+    return between(where(trough, -ONE, r_max(y.lo, -ONE)), where(crest, ONE, r_min(y.hi, ONE)));
 }
 
-/* `peak` is where the wave is 1, in turns. */
-FUNCTION range wave(range x, arc path, real at_lo, real at_hi, scalar peak)
+FUNCTION value sin_of(arc x, mask *ok)
 {
-    const range y = cut(ends_of_trig(x, at_lo, at_hi, REAL(ULPS_OWN_SIN)), -ONE, ONE);
-    return between(where(passes(path, peak - LIT(0.5)), -ONE, y.lo),
-                   where(passes(path, peak), ONE, y.hi));
+    return wave(x.width, x.lo.sin, x.hi.sin, x.lo.cos, x.hi.cos);
 }
 
-FAST(sin)
+/* Its slope is minus the sine, and to negate both slopes is to swap them. */
+FUNCTION value cos_of(arc x, mask *ok)
 {
-    const arc path = arc_of(a, ok);
-    return wave(a, path, path.lo.sin, path.hi.sin, LIT(0.25));
+    return wave(x.width, x.lo.cos, x.hi.cos, x.hi.sin, x.lo.sin);
 }
 
-FAST(cos)
+/* An arc narrower than pi holds a pole only if the cosine changes its sign. */
+FUNCTION value tan_of(arc x, mask *ok)
 {
-    const arc path = arc_of(a, ok);
-    return wave(a, path, path.lo.cos, path.hi.cos, LIT(0));
+    *ok &= lt(x.width, REAL(3)) & gt(x.lo.cos * x.hi.cos, ZERO);
+    return around_own(x.lo.sin / x.lo.cos, x.hi.sin / x.hi.cos, LIT(ULPS_OWN_TAN));
 }
 
-FAST(tan)
-{
-    const arc path = arc_of(a, ok);
-    *ok &= mask_not(passes(path, LIT(0.25)) | passes(path, LIT(-0.25)));
-    return ends_of_trig(a, path.lo.sin / path.lo.cos, path.hi.sin / path.hi.cos,
-                        REAL(ULPS_OWN_TAN));
-}
+/* clang-format off */
+FAST(sin) { return sin_of(fast_arcs(a, a, a, n, ok).each[0], ok); }
+FAST(cos) { return cos_of(fast_arcs(a, a, a, n, ok).each[0], ok); }
+FAST(tan) { return tan_of(fast_arcs(a, a, a, n, ok).each[0], ok); }
+/* clang-format on */
 
 /* A comparison is [1, 1] or [0, 0]. */
 FAST(lt)

@@ -36,10 +36,16 @@ FUNCTION mask holds_zero(range x)
     return le(x.lo, ZERO) & ge(x.hi, ZERO);
 }
 
+/* The point of x that is nearest to 0, and the magnitude of the farthest. */
+FUNCTION range extremes(range x)
+{
+    return between(r_min(r_max(x.lo, ZERO), x.hi), r_max(-x.lo, x.hi));
+}
+
 /* The least and the greatest magnitude. */
 FUNCTION range magnitudes(range x)
 {
-    return between(r_max(r_max(x.lo, -x.hi), ZERO), r_max(-x.lo, x.hi));
+    return between(r_abs(extremes(x).lo), extremes(x).hi);
 }
 
 /* The step past a result that may be `ulps` off. The 2 covers the step's own rounding. */
@@ -70,6 +76,12 @@ FUNCTION real widen_up(real y, real ulps)
 #define above(r) (r)
 #define sum_lo add_down
 #define sum_hi add_up
+#define difference_lo sub_down
+#define difference_hi sub_up
+#define plus_product_lo fma_down
+#define plus_product_hi fma_up
+#define minus_product_lo fnma_down
+#define minus_product_hi fnma_up
 #define product_lo mul_down
 #define product_hi mul_up
 #define quotient_lo div_down
@@ -81,15 +93,21 @@ FUNCTION real widen_up(real y, real ulps)
 #define PHI BY_PRECISION(0x1.0000000000001p-53, 0x1.000002p-24f)
 FUNCTION real below(real r)
 {
-    return r - (PHI * r_abs(r) + SMALLEST_NORMAL);
+    return r - r_fma(splat(PHI), r_abs(r), splat(SMALLEST_NORMAL));
 }
 
 FUNCTION real above(real r)
 {
-    return r + (PHI * r_abs(r) + SMALLEST_NORMAL);
+    return r + r_fma(splat(PHI), r_abs(r), splat(SMALLEST_NORMAL));
 }
 #define sum_lo(a, b) ((a) + (b))
 #define sum_hi sum_lo
+#define difference_lo(a, b) ((a) - (b))
+#define difference_hi difference_lo
+#define plus_product_lo r_fma
+#define plus_product_hi r_fma
+#define minus_product_lo(a, b, c) r_fma(-(a), b, c)
+#define minus_product_hi minus_product_lo
 #define product_lo(a, b) ((a) * (b))
 #define product_hi product_lo
 #if EXACT_DIVISION
@@ -181,14 +199,27 @@ FUNCTION range nothing(void)
     return between(REAL(INFINITY), REAL(-INFINITY));
 }
 
-/* For x >= 0. The extremes are at corners, where C's pow gives the limits. */
+/* The bound of b that makes x * b least, and the one that makes it greatest. */
+FUNCTION range factors(real x, range b)
+{
+    const mask negative = lt(x, ZERO);
+    return between(where(negative, b.hi, b.lo), where(negative, b.lo, b.hi));
+}
+
+/* For x >= 0. The extremes are at corners, where C's pow gives the limits. As for the product
+ * y log x, signs tell which two corners they are, unless both factors may change sign. */
 FUNCTION range range_pow(range x, range y)
 {
+    const range bases = factors(y.lo, x); /* Of the least and the greatest power. */
+    const range exponents =
+        between(where(gt(bases.lo, ONE), y.lo, y.hi), where(gt(bases.hi, ONE), y.hi, y.lo));
+    const int corners = any_lane(holds_zero(y) & le(x.lo, ONE) & ge(x.hi, ONE)) ? 4 : 2;
     range all = nothing();
     NO_UNROLL
-    for (int corner = 0; corner < 4; corner++) {
-        const real base = r_abs(corner & 1 ? x.hi : x.lo);
-        const real exponent = corner & 2 ? y.hi : y.lo;
+    for (int corner = 0; corner < corners; corner++) {
+        const real likely = corner & 1 ? exponents.hi : exponents.lo;
+        const real exponent = corner & 2 ? where(eq(likely, y.lo), y.hi, y.lo) : likely;
+        const real base = r_abs(corner & 1 ? factors(exponent, x).hi : factors(exponent, x).lo);
         const real z = r_pow(base, exponent);
         const range near = between(widen_down(z, REAL(ULPS_POW)), widen_up(z, REAL(ULPS_POW)));
         const mask exact = eq(exponent, ZERO) | eq(base, ONE);
