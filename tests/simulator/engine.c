@@ -323,6 +323,7 @@ void sim_run(sim_kernel *kernel, unsigned groups, unsigned threads, const uint64
     sim.groups = groups;
     sim.group = threads;
     kernel->counts.launches++;
+    kernel->counts.groups += groups;
     group.kernel = kernel;
     group.backwards = order & 1;
     group.counting = sim_asked("SIMULATE_TRAFFIC");

@@ -65,7 +65,7 @@ typedef struct sim_region {
 typedef enum sim_access { SIM_READ, SIM_WRITE, SIM_ATOMIC, SIM_ATOMIC_READ } sim_access;
 
 typedef struct sim_counts {
-    uint64_t launches, instructions, active_lanes;
+    uint64_t launches, groups, instructions, active_lanes;
     struct {
         uint64_t requests, transactions, useful_bytes;
     } global[SIM_ATOMIC + 1];

@@ -39,8 +39,8 @@ void sim_print_counts(const sim_kernel *kernel)
     const sim_counts *counts = &kernel->counts;
     if (counts->instructions == 0)
         return;
-    fprintf(stderr, "%s: %lu launches, %lu warp instructions, %.0f%% of lanes active\n",
-            kernel->name, counts->launches, counts->instructions,
+    fprintf(stderr, "%s: %lu launches, %lu groups, %lu warp instructions, %.0f%% of lanes active\n",
+            kernel->name, counts->launches, counts->groups, counts->instructions,
             100.0 * (double)counts->active_lanes /
                 ((double)counts->instructions * kernel->module->warp));
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
