@@ -18,10 +18,10 @@ static void the_tiled_kernels_serve_every_tier(G_GNUC_UNUSED void **state)
         double tier;
     } cases[] = {
         {"uniform", "columns=257", "robust", 391, 1},
-        {"uniform", "columns=301 scale=1e200", "paper", 135, 0},
+        {"uniform", "columns=301 scale=1e200", "paper", 263, 0},
         {"spectrum", "columns=131 condition=1e5", "robust", 70, 1},
         {"spectrum", "columns=97 condition=1e11 rank_fraction=0.9", "robust", 101, 2},
-        {"low-rank", "columns=150 rank_fraction=0.95", "robust", 90, 2},
+        {"low-rank", "columns=330 rank_fraction=0.95", "robust", 290, 2},
         {"low-rank", "columns=530 rank_fraction=0.15", "robust", 520, 2},
         {"laplacian", "components=3", "robust", 100, 1},
         {"low-rank", "columns=2051 rank_fraction=0.7", "robust", 3, 1},

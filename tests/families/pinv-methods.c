@@ -83,13 +83,58 @@ static void the_second_pass_runs_only_when_it_is_needed(void **state)
     assert_true(rig_value(&harder, "peak_bytes") < 6.0 * 450 * 450 * 8);
 }
 
-static void a_block_whose_one_pass_fails_the_certificate_gets_another(void **state)
+static double in_units_of_rounding(const rig *r, const char *metric)
+{
+    return rig_value(r, metric) / (0x1p-52 * rig_value(r, "condition"));
+}
+
+/* LAPACK's QR leaves residuals of 0.5 to 1.5 in these units, and the certificate allows 10. */
+static void second_passes_go_wherever_they_matter(void **state)
 {
     open_backend(state);
-    g_auto(rig) r;
-    rig_build(&r, "spectrum", 300, SB_F64, "columns=200 condition=1e2 spectrum=one-large", 1);
-    rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
-    assert_near(rig_value(&r, "tier"), 1, 0);
+    static const char *const cases[] = {"condition=1e6", "condition=1e11 columns=470",
+                                        "condition=1e2 spectrum=one-large",
+                                        "condition=1e7 spectrum=linear columns=600"};
+    for (size_t i = 0; i < SB_COUNT(cases); i++) {
+        g_auto(rig) r;
+        rig_build(&r, "spectrum", 470, SB_F64, cases[i], 1);
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+        assert_near(rig_value(&r, "tier"), 1, 0);
+        assert_true(in_units_of_rounding(&r, "penrose") < 2);
+    }
+}
+
+/* Blocks have 64 columns here. Those just before the rank runs out are nearly dependent. */
+static void the_rank_may_run_out_anywhere_in_a_block(void **state)
+{
+    open_backend(state);
+    static const int ranks[] = {63, 64, 65, 127, 128, 129, 191, 192, 193, 199};
+    for (size_t i = 0; i < SB_COUNT(ranks); i++) {
+        g_auto(rig) r;
+        rig_build(&r, "spectrum", i % 2 ? 200 : 260, SB_F64,
+                  text_of("columns=%d rank_fraction=%g condition=%s", i % 2 ? 260 : 200,
+                          ranks[i] / 200., i % 3 ? "30" : "1e7"),
+                  i);
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+        assert_near(rig_value(&r, "tier"), 2, 0);
+        assert_int_equal(rig_value(&r, "null_space") == 1, ranks[i] > 190);
+        assert_true(in_units_of_rounding(&r, "penrose") < 3);
+    }
+}
+
+static void a_repeated_or_zero_column_may_stand_anywhere(void **state)
+{
+    open_backend(state);
+    for (size_t column = 1; column < 200; column += 33) {
+        g_auto(rig) r;
+        rig_build(&r, "uniform", 300, SB_F64, "", column);
+        double *a = r.spec.inputs[0]->data;
+        for (size_t i = 0; i < 300; i++)
+            a[i * 200 + column] = column % 2 ? a[i * 200 + column / 2] : 0;
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+        assert_near(rig_value(&r, "rank"), 199, 0);
+        assert_near(rig_value(&r, "null_space"), 1, 0);
+    }
 }
 
 static void a_block_that_is_ill_conditioned_in_itself_takes_a_shift(void **state)
@@ -400,7 +445,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(no_method_claims_a_wrong_answer),
         cmocka_unit_test(robust_reaches_1e12_at_any_scale_with_no_svd),
         cmocka_unit_test(the_second_pass_runs_only_when_it_is_needed),
-        cmocka_unit_test(a_block_whose_one_pass_fails_the_certificate_gets_another),
+        cmocka_unit_test(second_passes_go_wherever_they_matter),
+        cmocka_unit_test(the_rank_may_run_out_anywhere_in_a_block),
+        cmocka_unit_test(a_repeated_or_zero_column_may_stand_anywhere),
         cmocka_unit_test(a_block_that_is_ill_conditioned_in_itself_takes_a_shift),
         cmocka_unit_test(a_small_null_space_is_projected_out),
         cmocka_unit_test(threads_share_products_whose_sides_end_within_a_tile),

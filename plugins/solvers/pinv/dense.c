@@ -42,14 +42,11 @@ void sb_dense_source(sb_dense *dense, sb_job *job)
     dense->entry_bytes = sb_type_bytes(job->spec->precision);
     dense->epsilon = job->spec->precision == SB_F64 ? DBL_EPSILON : (double)FLT_EPSILON;
     dense->team = on_cpu(dense) ? 1 : 256;
-    const bool roomy = job->traits->shared_bytes >= dense->entry_bytes * 64 * 66;
-    dense->leaf = on_cpu(dense) || roomy ? 64 : 32;
     choose_gemm(dense);
 
     sb_job_define(job, "RUN", on_cpu(dense) ? CPU_RUN : 1);
     sb_job_define(job, "TILE", TILE);
     sb_job_define(job, "TEAM", dense->team);
-    sb_job_define(job, "LEAF", (int64_t)dense->leaf);
     sb_job_include(job, "pinv/entries.h");
     sb_product_source(dense);
 }
@@ -97,15 +94,21 @@ static void gather_transposed(sb_dense *dense, sb_view from, const sb_buffer *or
 
 void sb_gather(sb_dense *dense, sb_view from, const sb_buffer *order, sb_view to)
 {
+    const bool by_rows = to.transposed;
+    if (by_rows) {
+        from = sb_transposed(from);
+        to = sb_transposed(to);
+    }
     if (from.transposed && from.rows > 1) {
         gather_transposed(dense, from, order, false, 0, to);
         return;
     }
-    SB_LAUNCH(dense->job, "gather_columns", to.rows * sb_dense_runs(dense, to.cols), 0,
+    SB_LAUNCH(dense->job, "gather_entries", to.rows * sb_dense_runs(dense, to.cols), 0,
               sb_arg_size(to.rows), sb_arg_size(to.cols), sb_arg_buffer(from.buffer),
               sb_arg_size(from.at), sb_arg_size(from.transposed ? 1 : from.ld),
               sb_arg_size(from.transposed ? from.ld : 1), sb_arg_buffer(order),
-              sb_arg_i32(order != NULL), sb_arg_i32(from.shape == SB_UPPER), SB_VIEW_ARGS(to));
+              sb_arg_i32(order != NULL && by_rows), sb_arg_i32(order != NULL && !by_rows),
+              sb_arg_i32(from.shape == SB_UPPER), SB_VIEW_ARGS(to));
 }
 
 void sb_copy(sb_dense *dense, sb_view from, sb_view to)
@@ -124,6 +127,13 @@ void sb_unit_columns(sb_dense *dense, const sb_buffer *order, sb_view to)
     SB_LAUNCH(dense->job, "unit_columns", to.rows * sb_dense_runs(dense, to.cols), 0,
               sb_arg_size(to.rows), sb_arg_size(to.cols), sb_arg_buffer(order),
               sb_arg_i32(order != NULL), SB_VIEW_ARGS(to));
+}
+
+void sb_add_parts(sb_dense *dense, const sb_buffer *from, size_t parts, double beta, sb_view c)
+{
+    SB_LAUNCH(dense->job, "add_parts", c.rows * sb_dense_runs(dense, c.cols), 0,
+              sb_arg_size(c.rows), sb_arg_size(c.cols), sb_arg_size(parts), sb_arg_buffer(from),
+              sb_arg_i32(c.shape == SB_UPPER), sb_arg_scalar(dense->job, beta), SB_VIEW_ARGS(c));
 }
 
 void sb_scale_diagonal(sb_dense *dense, sb_view a, double factor)

@@ -66,6 +66,8 @@ static inline sb_arg sb_arg_size(size_t size)
 
 /* A product with up to this many rows has kernels of its own. */
 enum { SB_THIN = 8 };
+/* Matrices are cut at multiples of this, which suits every kernel's tiles. */
+enum { SB_ALIGNED = 64 };
 
 /* Where products are done on a GPU: -P gemm. */
 typedef enum sb_gemm { SB_GEMM_AUTO, SB_GEMM_LIBRARY, SB_GEMM_TILED } sb_gemm;
@@ -75,7 +77,6 @@ typedef struct sb_dense {
     size_t entry_bytes;
     double epsilon;
     size_t order; /* The smaller side of the job's matrix. */
-    size_t leaf;  /* The order of the blocks that one kernel factors. */
     unsigned team;
     sb_gemm gemm;
     void *library; /* The state of the backend's sb_blas. */
@@ -106,12 +107,14 @@ static inline void sb_product(sb_dense *dense, sb_view a, sb_view b, sb_view c)
 
 /* `to` is not transposed. If `from` is SB_UPPER, what lies below its diagonal arrives as zeros. */
 void sb_copy(sb_dense *dense, sb_view from, sb_view to);
-/* Column j of `to` is column order[j] of `from`. */
+/* Column j of `to` is column order[j] of `from`. `to` may be transposed if `from` is. */
 void sb_gather(sb_dense *dense, sb_view from, const sb_buffer *order, sb_view to);
 /* Makes a square symmetric from its upper triangle. Zeros on its diagonal become `for_zero`. */
 void sb_mirror(sb_dense *dense, sb_view a, double for_zero);
 /* Column j of `to` is column order[j] of the identity, or column j if `order` is NULL. */
 void sb_unit_columns(sb_dense *dense, const sb_buffer *order, sb_view to);
+/* c = beta c + the sum of `parts` matrices of its shape, which follow one another in `from`. */
+void sb_add_parts(sb_dense *dense, const sb_buffer *from, size_t parts, double beta, sb_view c);
 void sb_scale_diagonal(sb_dense *dense, sb_view a, double factor);
 /* The first entries of a buffer, times sign 2^exponent. */
 void sb_scale(sb_dense *dense, const sb_buffer *from, size_t entries, double sign, int exponent,

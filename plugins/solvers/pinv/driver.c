@@ -62,7 +62,6 @@ static void prepare(sb_job *job)
     s->status = sb_job_output(job, "status");
     if (s->n == 0)
         return;
-    s->w = sb_dense_scratch(&s->dense, s->m * s->n);
     sb_dense_prepare(&s->dense, s->m * s->n);
     if (s->skinny.dense != NULL)
         sb_skinny_prepare(&s->skinny);

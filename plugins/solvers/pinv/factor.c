@@ -5,21 +5,37 @@ enum { PANEL = 64 };
 /* Up to this order, one team finds a panel sooner than a launch for each pivot would. */
 enum { LARGEST_FOR_ONE_TEAM = 512 };
 
+/* The order up to which a block is a leaf, factored with no products, and the pivots that one
+ * launch takes of it. Three tiles of a GPU's step fit the least shared memory that OpenCL allows.
+ */
+enum { CPU_LEAF = 64, GPU_LEAF = 256, GPU_STEP = 32 };
+
+static size_t leaf_of(const sb_dense *dense)
+{
+    return dense->team == 1 ? CPU_LEAF : GPU_LEAF;
+}
+
+static size_t step_of(const sb_dense *dense)
+{
+    return dense->team == 1 ? CPU_LEAF : GPU_STEP;
+}
+
 void sb_factor_source(sb_dense *dense)
 {
+    sb_job_define(dense->job, "STEP", (int64_t)step_of(dense));
+    sb_job_include(dense->job, "pinv/cholesky.h");
     sb_job_define(dense->job, "PANEL", PANEL);
-    sb_job_include(dense->job, "pinv/blocks.h");
+    sb_job_include(dense->job, "pinv/pivots.h");
 }
 
 typedef struct quarters {
     sb_view q11, q12, q21, q22;
 } quarters;
 
-/* Splits near the middle, where a leaf ends, so that every block but the last is aligned. */
-static quarters quarter(const sb_dense *dense, sb_view a)
+/* Splits near the middle, so that every block but the last is aligned. */
+static quarters quarter(sb_view a)
 {
-    const size_t leaves = (a.rows + dense->leaf - 1) / dense->leaf;
-    const size_t k = leaves / 2 * dense->leaf, rest = a.rows - k;
+    const size_t k = sb_pieces(a.rows, SB_ALIGNED) / 2 * SB_ALIGNED, rest = a.rows - k;
     return (quarters){sb_block(a, 0, 0, k, k), sb_block(a, 0, k, k, rest),
                       sb_block(a, k, 0, rest, k), sb_block(a, k, k, rest, rest)};
 }
@@ -27,58 +43,71 @@ static quarters quarter(const sb_dense *dense, sb_view a)
 typedef struct cholesky {
     sb_dense *dense;
     double relative, absolute;
-    bool keep_factor;
 } cholesky;
 
-static void factor_block(const cholesky *c, sb_view whole_g, sb_view whole_y, size_t first)
+/* `at` is the place of the block's first pivot among them all. */
+static void factor_leaf(const cholesky *c, sb_view g, sb_view u, sb_view y, size_t at)
 {
     sb_dense *dense = c->dense;
-    if (whole_g.rows <= dense->leaf) {
-        SB_LAUNCH(dense->job, "cholesky_leaf", dense->team, dense->team,
-                  sb_arg_i32((int32_t)whole_g.rows), SB_VIEW_ARGS(whole_g), SB_VIEW_ARGS(whole_y),
-                  sb_arg_buffer(dense->vector), sb_arg_size(first),
+    const size_t step = step_of(dense), across = sb_pieces(g.rows, step);
+    for (size_t done = 0; done < across; done++) {
+        /* Repeating the chain of pivots is free only on a multiprocessor that would be idle. */
+        const size_t teams = MIN((across - done) * across, MAX(dense->job->traits->units, 1));
+        SB_LAUNCH(dense->job, "cholesky_step", teams * dense->team, dense->team,
+                  sb_arg_i32((int32_t)g.rows), sb_arg_i32((int32_t)(done * step)), SB_VIEW_ARGS(g),
+                  SB_VIEW_ARGS(y), sb_arg_i32(u.buffer != NULL), SB_VIEW_ARGS(u),
+                  sb_arg_buffer(dense->vector), sb_arg_size(at),
                   sb_arg_scalar(dense->job, c->relative), sb_arg_scalar(dense->job, c->absolute));
-        return;
     }
-    /* The quarter of g below the diagonal is free, and holds U12, transposed. */
-    const quarters g = quarter(dense, whole_g), y = quarter(dense, whole_y);
-    const sb_view u12 = sb_transposed(g.q21);
-    factor_block(c, g.q11, y.q11, first);
-    sb_product(dense, sb_transposed(sb_upper(y.q11)), g.q12, u12);
-    sb_multiply(dense, -1, sb_transposed(u12), u12, 1, sb_upper(g.q22));
-    factor_block(c, g.q22, y.q22, first + g.q11.rows);
-    sb_product(dense, u12, sb_upper(y.q22), g.q12);
-    sb_multiply(dense, -1, sb_upper(y.q11), g.q12, 0, y.q12);
-    if (c->keep_factor)
-        sb_copy(dense, u12, g.q12);
 }
 
-size_t sb_cholesky(sb_dense *dense, sb_view g, double relative, double absolute, bool keep_factor,
+static void factor_block(const cholesky *c, sb_view whole_g, sb_view whole_u, sb_view whole_y,
+                         size_t at)
+{
+    sb_dense *dense = c->dense;
+    if (whole_g.rows <= leaf_of(dense)) {
+        factor_leaf(c, whole_g, whole_u, whole_y, at);
+        return;
+    }
+    const quarters g = quarter(whole_g), u = quarter(whole_u), y = quarter(whole_y);
+    /* The quarter of g below the diagonal is free. */
+    const sb_view u12 = whole_u.buffer != NULL ? u.q12 : sb_transposed(g.q21);
+    factor_block(c, g.q11, u.q11, y.q11, at);
+    sb_product(dense, sb_transposed(sb_upper(y.q11)), g.q12, u12);
+    sb_multiply(dense, -1, sb_transposed(u12), u12, 1, sb_upper(g.q22));
+    factor_block(c, g.q22, u.q22, y.q22, at + g.q11.rows);
+    sb_product(dense, u12, sb_upper(y.q22), g.q12);
+    sb_multiply(dense, -1, sb_upper(y.q11), g.q12, 0, y.q12);
+}
+
+size_t sb_cholesky(sb_dense *dense, sb_view g, double relative, double absolute, const sb_view *u,
                    sb_view y)
 {
+    const sb_view no_factor = sb_view_of(NULL, g.rows, g.cols);
     sb_copy(dense, sb_diagonal(g), sb_view_of(dense->vector, 1, g.rows));
     sb_clear(dense, y.buffer, y.rows * y.cols);
-    factor_block(&(cholesky){dense, relative, absolute, keep_factor}, g, y, 0);
+    factor_block(&(cholesky){dense, relative, absolute}, g, u != NULL ? *u : no_factor, y, 0);
     return sb_trace_of(dense, y).positive;
 }
 
 /* With B = inv(T11), D = B T12 and S = inv(T22 - T21 D), the inverse is [B + D S D^T, -D S; ., S].
  * Symmetry saves two of Strassen's six products. */
-void sb_block_inverse(sb_dense *dense, sb_view whole)
+void sb_block_inverse(sb_dense *dense, sb_view whole, sb_buffer *spare)
 {
-    if (whole.rows <= dense->leaf) {
-        SB_LAUNCH(dense->job, "inverse_leaf", dense->team, dense->team,
-                  sb_arg_i32((int32_t)whole.rows), SB_VIEW_ARGS(whole));
-        return;
+    if (whole.rows <= leaf_of(dense)) {
+        const sb_view y = sb_upper(sb_view_of(spare, whole.rows, whole.rows));
+        (void)sb_cholesky(dense, whole, 0, 0, NULL, y);
+        sb_product(dense, y, sb_transposed(y), sb_upper(whole));
+    } else {
+        const quarters t = quarter(whole);
+        const sb_view d = sb_transposed(t.q21);
+        sb_block_inverse(dense, t.q11, spare);
+        sb_product(dense, t.q11, t.q12, d);
+        sb_multiply(dense, -1, sb_transposed(t.q12), d, 1, sb_upper(t.q22));
+        sb_block_inverse(dense, t.q22, spare);
+        sb_multiply(dense, -1, d, t.q22, 0, t.q12);
+        sb_multiply(dense, -1, t.q12, sb_transposed(d), 1, sb_upper(t.q11));
     }
-    const quarters t = quarter(dense, whole);
-    const sb_view d = sb_transposed(t.q21);
-    sb_block_inverse(dense, t.q11);
-    sb_product(dense, t.q11, t.q12, d);
-    sb_multiply(dense, -1, sb_transposed(t.q12), d, 1, sb_upper(t.q22));
-    sb_block_inverse(dense, t.q22);
-    sb_multiply(dense, -1, d, t.q22, 0, t.q12);
-    sb_multiply(dense, -1, t.q12, sb_transposed(d), 1, sb_upper(t.q11));
     sb_mirror(dense, whole, 0);
 }
 

@@ -1,13 +1,14 @@
 kernel_files += files(
-  'kernels/batch.h', 'kernels/blocks.h', 'kernels/depths.h', 'kernels/entries.h', 'kernels/form.h',
-  'kernels/packed.h', 'kernels/product.h', 'kernels/skinny.h', 'kernels/team.h', 'kernels/thin.h')
+  'kernels/batch.h', 'kernels/cholesky.h', 'kernels/depths.h', 'kernels/entries.h',
+  'kernels/form.h', 'kernels/packed.h', 'kernels/pivots.h', 'kernels/product.h', 'kernels/skinny.h',
+  'kernels/team.h', 'kernels/thin.h')
 
 # Every backend needs OpenBLAS, for the SVD that is the last resort.
 openblas = dependency('openblas', include_type: 'system')
 host_svd = declare_dependency(sources: files('svd.c'), dependencies: openblas)
 driver_sources += files(
-  'bands.c', 'batch.c', 'dense.c', 'driver.c', 'factor.c', 'orthogonal.c', 'paper.c', 'probe.c',
-  'product.c', 'robust.c', 'skinny.c', 'solver.c', 'symmetric.c')
+  'bands.c', 'batch.c', 'dense.c', 'driver.c', 'factor.c', 'paper.c', 'probe.c', 'product.c',
+  'qr.c', 'robust.c', 'skinny.c', 'solver.c', 'survey.c', 'symmetric.c')
 
 openmp_sources += files('no-blas.c')
 openmp_deps += host_svd

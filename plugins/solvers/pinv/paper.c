@@ -24,16 +24,16 @@ void sb_pinv_paper(sb_pinv_solver *s)
     const sb_view a = sb_pinv_matrix(s), g = sb_view_of(s->output, n, n);
     sb_product(dense, sb_transposed(a), a, sb_upper(g));
     const double tolerance = fmax((double)m * dense->epsilon, pow(dense->epsilon, 2.0 / 3));
-    const size_t rank = sb_cholesky(dense, g, 0, tolerance * sb_trace_of(dense, g).largest, true,
-                                    sb_view_of(s->q, n, n));
 
     /* L is the rows of U whose pivots were accepted. The zero rows stay in place, with ones on the
      * diagonal of L L^T: X is the same, and L is still a triangle. */
     const sb_view l = sb_upper(sb_view_of(s->y, n, n)), inverse = sb_view_of(s->q, n, n);
-    sb_copy(dense, sb_upper(g), l);
+    sb_clear(dense, l.buffer, n * n);
+    const size_t rank =
+        sb_cholesky(dense, g, 0, tolerance * sb_trace_of(dense, g).largest, &l, inverse);
     sb_product(dense, l, sb_transposed(l), sb_upper(inverse));
     sb_mirror(dense, inverse, 1);
-    sb_block_inverse(dense, inverse);
+    sb_block_inverse(dense, inverse, s->output);
 
     /* X = L^T (M^2 (L A^T)) */
     const sb_view squared = g, l_at = sb_view_of(s->q, n, m);

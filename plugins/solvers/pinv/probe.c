@@ -119,6 +119,27 @@ static double size_of(sb_probes *probes, sb_view vectors)
     return size;
 }
 
+double sb_probe_size(sb_probes *probes, sb_view a)
+{
+    const sb_view image = apply(probes, a, gaussian(probes, a.cols), 0);
+    return size_of(probes, image);
+}
+
+double sb_probe_longest_column(sb_probes *probes, sb_view a)
+{
+    const sb_view images = apply(probes, sb_transposed(a), gaussian(probes, a.rows), 0);
+    g_autofree double *entries = g_new(double, PROBES *a.cols);
+    sb_read(probes->dense, images.buffer, PROBES * a.cols, entries);
+    double longest = 0;
+    for (size_t j = 0; j < a.cols; j++) {
+        double sum = 0;
+        for (size_t i = 0; i < PROBES; i++)
+            sum += entries[i * a.cols + j] * entries[i * a.cols + j];
+        longest = isnan(sum) ? (double)INFINITY : fmax(longest, sum);
+    }
+    return sqrt(longest / PROBES);
+}
+
 double sb_probe_remainder(sb_probes *probes, sb_view q, sb_view a)
 {
     const sb_view image = apply(probes, a, gaussian(probes, a.cols), 0);
@@ -126,14 +147,19 @@ double sb_probe_remainder(sb_probes *probes, sb_view q, sb_view a)
                     NULL);
 }
 
-double sb_probe_orthogonality(sb_probes *probes, sb_view q, size_t count)
+double sb_probe_orthogonality(sb_probes *probes, sb_view q)
 {
-    const sb_view omega = gaussian(probes, count), last = sb_columns(q, q.cols - count, count);
-    const sb_view image = apply(probes, last, omega, 0), others = sb_columns(q, 0, q.cols - count);
-    const double own = distance(probes, apply(probes, sb_transposed(last), image, 1), omega, NULL);
-    if (others.cols == 0)
-        return own;
-    return hypot(own, G_SQRT2 * size_of(probes, apply(probes, sb_transposed(others), image, 1)));
+    const sb_view omega = gaussian(probes, q.cols), image = apply(probes, q, omega, 0);
+    return distance(probes, apply(probes, sb_transposed(q), image, 1), omega, NULL);
+}
+
+void sb_probe_apply(sb_probes *probes, sb_view m, const sb_view *then, double *vectors)
+{
+    sb_write(probes->dense, vectors, PROBES * m.cols, probes->blocks[0], 0);
+    sb_view image = apply(probes, m, sb_view_of(probes->blocks[0], PROBES, m.cols), 1);
+    if (then != NULL)
+        image = apply(probes, *then, image, 2);
+    sb_read(probes->dense, image.buffer, PROBES * image.cols, vectors);
 }
 
 double sb_probe_asymmetry(sb_probes *probes, sb_view a)

@@ -19,11 +19,20 @@ enum { SB_QUICK_STEPS = 1, SB_FULL_STEPS = 6 };
 /* A lower estimate of the 2-norm, by the power method. */
 double sb_probe_norm(sb_probes *probes, sb_view a, unsigned steps);
 
+/* ||A||_F */
+double sb_probe_size(sb_probes *probes, sb_view a);
+
+double sb_probe_longest_column(sb_probes *probes, sb_view a);
+
 /* ||A - Q Q^T A||_F */
 double sb_probe_remainder(sb_probes *probes, sb_view q, sb_view a);
 
-/* What the last `count` columns of Q add to ||Q^T Q - I||_F, in quadrature. */
-double sb_probe_orthogonality(sb_probes *probes, sb_view q, size_t count);
+/* ||Q^T Q - I||_F */
+double sb_probe_orthogonality(sb_probes *probes, sb_view q);
+
+/* Replaces SB_THIN vectors on the host by their products with `m`, and then with `then` unless that
+ * is NULL. They keep their length. */
+void sb_probe_apply(sb_probes *probes, sb_view m, const sb_view *then, double *vectors);
 
 /* ||A - A^T||_F / ||A||_F, for a square. */
 double sb_probe_asymmetry(sb_probes *probes, sb_view a);

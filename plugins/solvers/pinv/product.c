@@ -7,8 +7,9 @@
 enum { STRIPS = 8, LEAST_STRIP = 256 };
 /* The tiled kernel splits the inner dimension, into no less than this, to have that many groups. */
 enum { LEAST_SPAN = 128, GROUPS_PER_UNIT = 4 };
-/* Columns whose SB_THIN sums fit the first cache of a CPU. */
-enum { THIN_STRIP = 128 };
+/* Rows whose SB_THIN sums fit the registers of a CPU, and columns whose sums fit its first cache.
+ */
+enum { THIN_ROWS = 3, THIN_STRIP = 128 };
 /* The rows of a CPU's tile. Threads share a product in blocks of at least this many multiply-adds.
  */
 enum { CPU_TILE_ROWS = 6, LEAST_BLOCK_WORK = 1 << 19, BLOCKS_PER_THREAD = 2 };
@@ -50,6 +51,7 @@ void sb_product_source(sb_dense *dense)
     sb_job *job = dense->job;
     if (job->traits->kind == SB_KIND_CPU) {
         sb_job_define(job, "THIN", SB_THIN);
+        sb_job_define(job, "THIN_ROWS", THIN_ROWS);
         sb_job_define(job, "THIN_STRIP", THIN_STRIP);
         sb_job_include(job, "pinv/thin.h");
         sb_job_define(job, "TILE_ROWS", CPU_TILE_ROWS);
@@ -129,15 +131,13 @@ static void multiply_tiled(sb_dense *dense, double alpha, sb_view a, sb_view b, 
               side_arg(b.ld), sb_arg_scalar(job, parts > 1 ? 0 : beta), sb_arg_buffer(to.buffer),
               sb_arg_size(to.at), side_arg(to.ld));
     if (parts > 1)
-        SB_LAUNCH(job, "add_parts", c.rows * c.cols, 0, sb_arg_size(c.rows), sb_arg_size(c.cols),
-                  sb_arg_size(parts), sb_arg_buffer(to.buffer), sb_arg_i32(c.shape == SB_UPPER),
-                  sb_arg_scalar(job, beta), SB_VIEW_ARGS(c));
+        sb_add_parts(dense, to.buffer, parts, beta, c);
 }
 
 static void multiply_thin(sb_job *job, double alpha, sb_view a, sb_view b, sb_view c)
 {
     SB_LAUNCH(job, b.transposed ? "thin_by_rows" : "thin_by_columns",
-              sb_pieces(c.cols, b.transposed ? 2 : THIN_STRIP), 0, side_arg(c.rows),
+              sb_pieces(c.cols, b.transposed ? THIN_ROWS : THIN_STRIP), 0, side_arg(c.rows),
               sb_arg_size(c.cols), sb_arg_size(a.cols), sb_arg_scalar(job, alpha), SB_VIEW_ARGS(a),
               SB_VIEW_ARGS(b), SB_VIEW_ARGS(c));
 }
@@ -147,7 +147,7 @@ static size_t strip_of(const sb_dense *dense, size_t length, bool triangular)
     size_t strip = triangular ? sb_pieces(length, STRIPS) : length;
     if (sb_this_blas.cuts > 0)
         strip = sb_pieces(MAX(length, dense->order), sb_this_blas.cuts);
-    return MAX(sb_pieces(strip, dense->leaf) * dense->leaf, LEAST_STRIP);
+    return MAX(sb_pieces(strip, SB_ALIGNED) * SB_ALIGNED, LEAST_STRIP);
 }
 
 static void multiply_in_strips(sb_dense *dense, double alpha, sb_view a, sb_view b, double beta,

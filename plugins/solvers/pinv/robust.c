@@ -38,36 +38,38 @@ static bool symmetric_route(sb_pinv_solver *s)
     return s->result.by_symmetry;
 }
 
-/* If one pass seemed enough for a block and was not, every block takes two. */
-static bool full_rank_route(sb_pinv_solver *s)
+static sb_qr begin_qr(sb_pinv_solver *s, bool careful)
 {
-    const sb_view q = sb_view_of(s->q, s->m, s->n), y = sb_view_of(s->y, s->n, s->n);
-    for (unsigned least = 1; least <= 2; least++) {
-        s->result.passes = sb_orthogonalise(&s->orthogonaliser, sb_pinv_matrix(s),
-                                            s->cutoff * s->norm, least, q, y);
-        if (s->result.passes == 0)
-            return false;
-        sb_product(&s->dense, sb_upper(y), sb_transposed(q), sb_pinv_inverse(s));
-        if (sb_pinv_certify(s, s->n, as_good_as_an_svd))
-            return true;
-        if (!clear_of_the_cut(s, s->result.condition))
-            break;
-    }
-    return false;
+    return sb_qr_begin(&s->orthogonaliser, sb_pinv_matrix(s), careful, sb_view_of(s->q, s->m, s->n),
+                       sb_view_of(s->y, s->n, s->n));
 }
 
-/* A small null space is the quicker way, and the rows are the more accurate. */
-static bool any_rank_tier(sb_pinv_solver *s)
+/* On failure, `qr` has the columns that pivoting may start from. */
+static bool full_rank_route(sb_pinv_solver *s, sb_qr *qr)
 {
-    bool in_one_step = false;
-    const size_t rank = sb_pinv_find_range(s, &in_one_step);
-    if (rank == 0)
+    if (!sb_qr_extend(qr, s->n, s->cutoff * s->norm) || !sb_qr_polish(qr, 1))
         return false;
-    const bool small_null_space = rank < s->n && s->n - rank <= s->n / 3;
-    if (in_one_step && small_null_space && sb_pinv_by_null_space(s, rank))
-        s->result.by_null_space = sb_pinv_certify(s, rank, as_good_as_an_svd);
-    return s->result.by_null_space ||
-           (sb_pinv_by_rows(s, rank) && sb_pinv_certify(s, rank, as_good_as_an_svd));
+    s->result.passes = qr->passes;
+    sb_product(&s->dense, sb_upper(qr->y), sb_transposed(qr->q), sb_pinv_inverse(s));
+    return sb_pinv_certify(s, s->n, as_good_as_an_svd);
+}
+
+static bool any_rank_route(sb_pinv_solver *s, sb_qr *qr)
+{
+    s->result.tier = 2;
+    const size_t rank = sb_pinv_by_bands(s, qr);
+    return rank > 0 && sb_pinv_certify(s, rank, as_good_as_an_svd);
+}
+
+/* The first attempt wastes little if the rank is not full: pivoting starts where the columns gave
+ * out. The second takes no short cut. */
+static bool qr_routes(sb_pinv_solver *s)
+{
+    sb_qr qr = begin_qr(s, false);
+    if (full_rank_route(s, &qr) || (qr.done < s->n && any_rank_route(s, &qr)))
+        return true;
+    qr = begin_qr(s, true);
+    return any_rank_route(s, &qr);
 }
 
 static void svd_tier(sb_pinv_solver *s)
@@ -99,10 +101,7 @@ void sb_pinv_robust(sb_pinv_solver *s)
     if (skinny_route(s))
         return;
     sb_pinv_begin(s);
-    if (symmetric_route(s) || full_rank_route(s))
-        return;
-    s->result.tier = 2;
-    if (any_rank_tier(s))
+    if (symmetric_route(s) || qr_routes(s))
         return;
     s->result.tier = 3;
     svd_tier(s);

@@ -11,7 +11,7 @@ void sb_pinv_reserve(sb_pinv_solver *s)
     s->q = sb_dense_scratch(&s->dense, s->m * s->n);
     s->y = sb_dense_scratch(&s->dense, s->n * s->n);
     sb_probes_prepare(&s->probes, &s->dense, s->m);
-    s->orthogonaliser = sb_orthogonaliser_new(&s->dense, &s->probes, s->output);
+    s->orthogonaliser = sb_orthogonaliser_new(&s->dense, &s->probes, s->output, s->m);
 }
 
 void sb_pinv_begin(sb_pinv_solver *s)
@@ -30,13 +30,15 @@ sb_view sb_pinv_matrix(sb_pinv_solver *s)
     if (s->exponent == 0)
         return oriented(s, s->input, s->m, s->n);
     if (!s->w_is_scaled_input)
-        sb_scale(&s->dense, s->input, s->m * s->n, 1, -s->exponent, s->w);
+        sb_scale(&s->dense, s->input, s->m * s->n, 1, -s->exponent, sb_pinv_borrow_w(s));
     s->w_is_scaled_input = true;
     return oriented(s, s->w, s->m, s->n);
 }
 
 sb_buffer *sb_pinv_borrow_w(sb_pinv_solver *s)
 {
+    if (s->w == NULL)
+        s->w = sb_dense_scratch(&s->dense, s->m * s->n);
     s->w_is_scaled_input = false;
     return s->w;
 }

@@ -4,7 +4,7 @@
 
 #include "solvers/pinv/batch.h"
 #include "solvers/pinv/factor.h"
-#include "solvers/pinv/orthogonal.h"
+#include "solvers/pinv/qr.h"
 #include "solvers/pinv/skinny.h"
 
 #include <solvebench/pinv.h>
@@ -29,7 +29,7 @@ typedef struct sb_pinv_solver {
     int exponent; /* The methods work on 2^-exponent times the input. */
     double norm;  /* Of that matrix: a lower estimate, from SB_QUICK_STEPS. */
     sb_buffer *input, *output, *status;
-    sb_buffer *w; /* m n entries. The output is scratch too, until it is formed. */
+    sb_buffer *w; /* m n entries, made at first use. The output is scratch too, until formed. */
     bool w_is_scaled_input;
     sb_pinv_result result;
 
@@ -40,7 +40,7 @@ typedef struct sb_pinv_solver {
     int32_t *host_order;
 
     /* Made by the first run that reaches the second tier, and the third. */
-    sb_buffer *z, *b;
+    sb_buffer *z, *b; /* n n entries each. */
     sb_pivoting pivoting;
     sb_svd *svd;
     void *host_x;
@@ -65,13 +65,10 @@ bool sb_pinv_certify(sb_pinv_solver *s, size_t rank, sb_pinv_test *test);
 /* Forms an inverse that is yet to be certified, and returns its rank; or returns 0. */
 size_t sb_pinv_by_symmetry(sb_pinv_solver *s);
 
-/* Builds in s->q an orthonormal basis that leaves no more of A than the cut, in the 2-norm. Returns
- * the rank, or 0 on failure. `in_one_step` says that the first band left nothing to project. */
-size_t sb_pinv_find_range(sb_pinv_solver *s, bool *in_one_step);
-/* From that basis these form an inverse that is yet to be certified, or return false. The second
- * must come straight after a basis found in one step, and needs n / 2 <= rank < n. */
-bool sb_pinv_by_rows(sb_pinv_solver *s, size_t rank);
-bool sb_pinv_by_null_space(sb_pinv_solver *s, size_t rank);
+/* Extends a factorization of the matrix, with pivoting, until it leaves no more than the cut, in
+ * the 2-norm. Then forms an inverse that is yet to be certified, and returns its rank; or returns
+ * 0. */
+size_t sb_pinv_by_bands(sb_pinv_solver *s, sb_qr *qr);
 
 void sb_pinv_paper(sb_pinv_solver *s);
 void sb_pinv_robust(sb_pinv_solver *s);

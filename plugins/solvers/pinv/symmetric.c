@@ -43,7 +43,7 @@ static bool project_off_null_space(sb_pinv_solver *s, double sign, size_t nullit
         sb_product(dense, sb_transposed(y), image, between);
         sb_multiply(dense, -sign, y, between, 1, span);
     }
-    if (!sb_orthogonalise(&s->orthogonaliser, span, 0, 1, basis,
+    if (!sb_orthogonalise(&s->orthogonaliser, span, basis,
                           sb_block(sb_transposed(between), 0, 0, nullity, nullity)))
         return false;
     sb_product(dense, a, basis, image);
@@ -67,7 +67,7 @@ size_t sb_pinv_by_symmetry(sb_pinv_solver *s)
     /* A pivot is at least the least eigenvalue, and rounding leaves a zero one below this. */
     const double least_pivot = 8 * s->cutoff * sb_trace_of(dense, g).largest;
     sb_view y = sb_view_of(s->y, n, n);
-    const size_t rank = least_pivot > 0 ? sb_cholesky(dense, g, 0, least_pivot, false, y) : 0;
+    const size_t rank = least_pivot > 0 ? sb_cholesky(dense, g, 0, least_pivot, NULL, y) : 0;
     if (rank == n)
         y = sb_upper(y);
     else if (n - rank > n / NULL_SHARE || !project_off_null_space(s, sign, n - rank))

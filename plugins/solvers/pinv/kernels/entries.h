@@ -22,32 +22,31 @@ KERNEL(scale,
     }
 }
 
-/* Column j of the result is column order[j], or j if there is no order. With `upper_only`, which
- * needs a square, entries below the diagonal become 0 and are not read. */
-KERNEL(gather_columns, (i64 rows, i64 cols, GLOBAL const scalar *from, i64 from_at, i64 row_step,
-                        i64 col_step, GLOBAL const i32 *order, i32 ordered, i32 upper_only,
-                        GLOBAL scalar *to, i64 to_at, i64 to_ld))
+/* A copy, in which row or column k may come from order[k]. With `upper_only`, entries below the
+ * diagonal become 0 and are not read. */
+KERNEL(gather_entries, (i64 rows, i64 cols, GLOBAL const scalar *from, i64 from_at, i64 row_step,
+                        i64 col_step, GLOBAL const i32 *order, i32 orders_rows, i32 orders_columns,
+                        i32 upper_only, GLOBAL scalar *to, i64 to_at, i64 to_ld))
 {
     const i64 i = RUN_ROW(cols), start = RUN_START(cols);
     if (i >= rows)
         return;
-    if (LANES > 1 && !ordered && !upper_only && col_step == 1) {
+    from += from_at + (orders_rows ? order[i] : i) * row_step;
+    to += to_at + i * to_ld;
+    if (LANES > 1 && !orders_columns && !upper_only && col_step == 1) {
         for (i64 j = start; j < start + RUN && j < cols; j += LANES) {
             const mask valid = first_lanes(cols - j);
-            store(to + to_at + i * to_ld + j, load(from + from_at + i * row_step + j, valid),
-                  valid);
+            store(to + j, load(from + j, valid), valid);
         }
         return;
     }
-    for (i64 j = start; j < start + RUN && j < cols; j++) {
-        const i64 at = from_at + i * row_step + (ordered ? order[j] : j) * col_step;
-        to[to_at + i * to_ld + j] = upper_only && j < i ? 0 : from[at];
-    }
+    for (i64 j = start; j < start + RUN && j < cols; j++)
+        to[j] = upper_only && j < i ? 0 : from[(orders_columns ? order[j] : j) * col_step];
 }
 
-/* The same from a transposed matrix. A team turns a tile over in shared memory, so that it reads
- * and writes along rows. With `mirroring` it writes only the lower triangle, and `for_zero` in
- * place of a zero on the diagonal. */
+/* The same, by columns, from a transposed matrix. A team turns a tile over in shared memory, so
+ * that it reads and writes along rows. With `mirroring` it writes only the lower triangle, and
+ * `for_zero` in place of a zero on the diagonal. */
 TEAM_KERNEL(gather_transposed,
             (i64 rows, i64 cols, GLOBAL const scalar *from, i64 from_at, i64 from_ld,
              GLOBAL const i32 *order, i32 ordered, i32 upper_only, i32 mirroring, scalar for_zero,
@@ -91,17 +90,19 @@ KERNEL(scale_diagonal, (i64 n, GLOBAL scalar *a, i64 at, i64 ld, scalar factor))
         a[at + work_item() * (ld + 1)] *= factor;
 }
 
-/* c = beta c + the sum of `parts` packed matrices, which are the shares of a product. */
+/* c = beta c + the sum of `parts` packed matrices, such as the shares of a product. */
 KERNEL(add_parts, (i64 rows, i64 cols, i64 parts, GLOBAL const scalar *from, i32 upper_only,
                    scalar beta, GLOBAL scalar *c, i64 at, i64 ld))
 {
-    const i64 i = work_item() / cols, j = work_item() % cols;
-    if (i >= rows || (upper_only && j < i))
+    const i64 i = RUN_ROW(cols), start = RUN_START(cols);
+    if (i >= rows)
         return;
-    scalar sum = beta == 0 ? 0 : beta * c[at + i * ld + j];
-    for (i64 part = 0; part < parts; part++)
-        sum += from[part * rows * cols + work_item()];
-    c[at + i * ld + j] = sum;
+    for (i64 j = upper_only && start < i ? i : start; j < start + RUN && j < cols; j++) {
+        scalar sum = beta == 0 ? 0 : beta * c[at + i * ld + j];
+        for (i64 part = 0; part < parts; part++)
+            sum += from[(part * rows + i) * cols + j];
+        c[at + i * ld + j] = sum;
+    }
 }
 
 /* Each work item leaves the largest magnitude of its share, or infinity if that holds a NaN. */

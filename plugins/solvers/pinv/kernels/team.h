@@ -14,6 +14,7 @@
 #define team_id() work_item()
 #define member() 0
 #define SHARED
+#define IN_SHARED
 #define group_barrier()
 #define OWN_COLUMNS(j, width) for (int j = 0; j < (width); j++)
 #define OWN_ROWS(i, from, to, width) for (int i = (from); i < (to); i++)

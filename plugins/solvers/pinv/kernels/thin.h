@@ -1,34 +1,41 @@
 /* A few vectors, the rows of v, times a matrix M, on the CPU. Packing M would take longer than such
  * a product, so these read it once, where it is. They always work on THIN vectors: if `count` is
- * less, the last is repeated. The driver defines THIN and THIN_STRIP. */
+ * less, the last is repeated. The driver defines THIN, THIN_ROWS and THIN_STRIP. */
 #include "../prelude/moves.h"
 
 #define VECTOR(i) ((i) < count ? (i) : count - 1)
 
-/* c = alpha v M^T. A work item takes two rows of M. */
+/* c = alpha v M^T. A work item takes THIN_ROWS rows of M, and past the last one repeats it. */
 KERNEL(thin_by_rows, (i32 count, i64 n, i64 k, scalar alpha, const scalar *v, i64 v_at, i64 v_ld,
                       const scalar *m, i64 m_at, i64 m_ld, scalar *c, i64 c_at, i64 c_ld))
 {
-    const i64 first = 2 * work_item(), second = first + 1 < n ? first + 1 : first;
-    real sums[THIN][2];
-    UNROLL for (int i = 0; i < THIN; i++) sums[i][0] = sums[i][1] = REAL(0);
+#define EACH_ROW_OF_M(j) UNROLL for (int j = 0; j < THIN_ROWS; j++)
+    i64 rows[THIN_ROWS];
+    real sums[THIN][THIN_ROWS];
+    EACH_ROW_OF_M(j)
+    {
+        const i64 row = THIN_ROWS * work_item() + j;
+        rows[j] = row < n ? row : n - 1;
+        UNROLL for (int i = 0; i < THIN; i++) sums[i][j] = REAL(0);
+    }
     for (i64 d = 0; d < k; d += LANES) {
         const mask valid = first_lanes(k - d);
-        prefetch(m + m_at + (first + 2) * m_ld + d);
-        prefetch(m + m_at + (first + 3) * m_ld + d);
-        const real x = load(m + m_at + first * m_ld + d, valid);
-        const real y = load(m + m_at + second * m_ld + d, valid);
+        real x[THIN_ROWS];
+        EACH_ROW_OF_M(j)
+        {
+            const scalar *from = m + m_at + rows[j] * m_ld + d;
+            prefetch_far(from + 2 * THIN_ROWS * m_ld);
+            x[j] = load(from, valid);
+        }
         UNROLL for (int i = 0; i < THIN; i++)
         {
             const real weight = load(v + v_at + VECTOR(i) * v_ld + d, valid);
-            sums[i][0] += weight * x;
-            sums[i][1] += weight * y;
+            EACH_ROW_OF_M(j) sums[i][j] += weight * x[j];
         }
     }
     UNROLL for (int i = 0; i < THIN; i++)
     {
-        c[c_at + VECTOR(i) * c_ld + first] = alpha * sum_lanes(sums[i][0]);
-        c[c_at + VECTOR(i) * c_ld + second] = alpha * sum_lanes(sums[i][1]);
+        EACH_ROW_OF_M(j) c[c_at + VECTOR(i) * c_ld + rows[j]] = alpha * sum_lanes(sums[i][j]);
     }
 }
 
