@@ -52,6 +52,22 @@ static void each_matrix_has_its_own_rank_and_status(G_GNUC_UNUSED void **state)
     assert_contains(r.verdict.message, "matrix 68: the rank");
 }
 
+/* Matrix k has k multiples of its last column, so neighbouring lanes pivot and stop apart. */
+static void lanes_of_every_rank_share_a_workspace(G_GNUC_UNUSED void **state)
+{
+    enum { ROWS = 17, COLUMNS = 11, COUNT = COLUMNS };
+    g_auto(rig) r;
+    rig_build(&r, "uniform", ROWS, SB_F64, text_of("columns=%d batch=%d", COLUMNS, COUNT), 1);
+    double(*a)[COLUMNS][COUNT] = r.spec.inputs[0]->data;
+    for (int k = 0; k < COUNT; k++)
+        for (int j = 0; j < k; j++)
+            for (int i = 0; i < ROWS; i++)
+                a[i][j][k] = (j - 2) * a[i][COLUMNS - 1][k];
+    solve(&r, SB_PASS, SB_PASS);
+    for (int k = 0; k < COUNT; k++)
+        assert_near(sb_array_get(rig_output(&r, "rank"), k), COLUMNS - k, 0);
+}
+
 static void a_varied_batch_keeps_its_ranks(G_GNUC_UNUSED void **state)
 {
     g_auto(rig) r;
@@ -89,6 +105,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_matrix_gets_a_wrong_answer),
         cmocka_unit_test(each_matrix_has_its_own_rank_and_status),
+        cmocka_unit_test(lanes_of_every_rank_share_a_workspace),
         cmocka_unit_test(a_varied_batch_keeps_its_ranks),
         cmocka_unit_test(an_unsolved_matrix_hides_no_inconclusive_one),
         cmocka_unit_test(one_wrong_matrix_in_a_thousand_is_caught),

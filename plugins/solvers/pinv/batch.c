@@ -23,7 +23,7 @@ bool sb_pinv_batch_source(sb_pinv_batch *batch, sb_job *job)
     /* Unrolled, it takes an OpenCL compiler for CPUs too long. */
     if (words > MIN(REGISTER_BYTES / sb_type_bytes(spec->precision), MOST_UNROLLED_WORDS) ||
         opencl_on_cpu(job))
-        batch->workspace_words = words;
+        batch->workspace_words = words + MIN(rows, columns); /* For the pivots' places. */
     sb_job_define(job, "ROWS", (int64_t)MAX(rows, columns));
     sb_job_define(job, "COLUMNS", (int64_t)MIN(rows, columns));
     sb_job_define(job, "WIDE", rows < columns);

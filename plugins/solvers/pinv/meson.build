@@ -1,7 +1,8 @@
 kernel_files += files(
-  'kernels/batch.h', 'kernels/cholesky.h', 'kernels/depths.h', 'kernels/entries.h',
-  'kernels/form.h', 'kernels/packed.h', 'kernels/pivots.h', 'kernels/product.h', 'kernels/skinny.h',
-  'kernels/team.h', 'kernels/thin.h')
+  'kernels/batch.h', 'kernels/cholesky.h', 'kernels/columns.h', 'kernels/depths.h',
+  'kernels/entries.h', 'kernels/form.h', 'kernels/gram-schmidt.h', 'kernels/jacobi.h',
+  'kernels/packed.h', 'kernels/pivots.h', 'kernels/product.h', 'kernels/skinny.h', 'kernels/team.h',
+  'kernels/thin.h')
 
 # Every backend needs OpenBLAS, for the SVD that is the last resort.
 openblas = dependency('openblas', include_type: 'system')

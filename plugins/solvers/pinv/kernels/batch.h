@@ -1,54 +1,15 @@
 /* The pseudoinverses of many small matrices, one to a lane.
  *
  * Operations on the columns of [A; I] turn it into [W; V], where W = A V has orthogonal columns.
- * Then X is the sum of v w^T / |w|^2 over the columns. Gram-Schmidt gets there in a fixed number of
- * steps, and is right if the rank is full, which the size of its X shows. If any lane needs more,
- * Jacobi rotations start again. Their V is orthogonal, so the lengths of W's columns are the
- * singular values, and those below the cut are dropped.
+ * Then X is the sum of v w^T / |w|^2 over the columns that are kept. Gram-Schmidt gets there first,
+ * and is right if no kept singular value is near the cut, which the size of its X shows. If any
+ * lane needs more, Jacobi rotations start again.
  *
- * The driver defines ROWS >= COLUMNS; WIDE if memory holds the transposes of A and X; the statuses
- * SOLVED, UNCLAIMED, NOT_FINITE and TOO_LARGE; ON_HOST; and IN_REGISTERS. Without that, a fixed
- * number of workers keep their columns in a workspace, interleaved on a GPU. */
+ * The driver defines WIDE if memory holds the transposes of A and X, and the statuses SOLVED,
+ * UNCLAIMED, NOT_FINITE and TOO_LARGE. */
 #include "../prelude/moves.h"
-
-enum { MOST_SWEEPS = 40 };
-
-/* A column is w, then v, then its weight: 1 / |w|^2, or 0 if it is dropped. */
-#define WEIGHT (ROWS + COLUMNS)
-
-#if IN_REGISTERS
-typedef struct {
-    real at[COLUMNS][WEIGHT + 1];
-} columns;
-#define FOR(i, from, to) UNROLL for (int i = (from); i < (to); i++)
-/* AMD's compiler keeps an array in registers only if every loop over it has a fixed length. */
-#define FOR_BELOW(i, limit, most) FOR(i, 0, most) if (i < (limit))
-#define GET(j, i) (c->at[j][i])
-#define PUT(j, i, x) (c->at[j][i] = (x))
-#else
-typedef struct {
-    GLOBAL scalar *own;
-    i64 step;
-} columns;
-#define FOR(i, from, to) for (int i = (from); i < (to); i++)
-#define FOR_BELOW(i, limit, most) FOR(i, 0, limit)
-#define PLACE(j, i) (c->own + ((j) * (WEIGHT + 1) + (i)) * (ON_HOST ? LANES : c->step))
-#define GET(j, i) load_all(PLACE(j, i))
-#define PUT(j, i, x) store_all(PLACE(j, i), x)
-#endif
-
-/* Of entries from `from` to `to` of two columns. */
-FUNCTION real inner(const columns *c, int j, int k, int from, int to)
-{
-    real even = REAL(0), odd = REAL(0);
-    FOR_BELOW(pair, (to - from) / 2, ROWS / 2)
-    {
-        const int i = from + 2 * pair;
-        even += GET(j, i) * GET(k, i);
-        odd += GET(j, i + 1) * GET(k, i + 1);
-    }
-    return (to - from) % 2 ? even + GET(j, to - 1) * GET(k, to - 1) + odd : even + odd;
-}
+#include "gram-schmidt.h"
+#include "jacobi.h"
 
 typedef struct {
     real scale;   /* The power of two by which A has been multiplied. */
@@ -82,95 +43,58 @@ FUNCTION matrix_size read_matrix(columns *c, GLOBAL const scalar *a, i64 count, 
     return size;
 }
 
-/* Twice, which leaves the columns orthogonal to rounding. Returns the sum of X's squares. */
-FUNCTION real gram_schmidt(columns *c)
+FUNCTION real squares_of_inverse(const columns *c, int used)
 {
     real squares = REAL(0);
-    FOR(j, 0, COLUMNS)
-    {
-        FOR(pass, 0, 2) FOR_BELOW(k, j, COLUMNS)
-        {
-            const real share = inner(c, j, k, 0, ROWS) * GET(k, WEIGHT);
-            FOR_BELOW(i, ROWS + k + 1, WEIGHT) PUT(j, i, GET(j, i) - share * GET(k, i));
-        }
-        PUT(j, WEIGHT, LIT(1) / inner(c, j, j, 0, ROWS));
-        squares += inner(c, j, j, ROWS, WEIGHT) * GET(j, WEIGHT);
-    }
+    FOR_BELOW(k, used, COLUMNS) squares += inner(c, k, k, ROWS, WEIGHT) * GET(k, WEIGHT);
     return squares;
 }
 
-/* Makes two neighbours orthogonal and swaps them. Returns the lanes in which they were not. */
-FUNCTION mask rotate_pair(columns *c, int j, real negligible)
+/* From a workspace X is summed a patch at a time, so that each load serves several sums. */
+enum { PATCH_ROWS = IN_REGISTERS ? 1 : 3, PATCH_COLUMNS = IN_REGISTERS ? 1 : 4 };
+#define EACH_OF_PATCH(e) UNROLL for (int e = 0; e < PATCH_ROWS * PATCH_COLUMNS; e++)
+
+/* Past the edge of X, a patch repeats the last entry. */
+FUNCTION int within(int place, int length)
 {
-    const int k = j + 1;
-    const real first = inner(c, j, j, 0, ROWS), second = inner(c, k, k, 0, ROWS);
-    const real both = inner(c, j, k, 0, ROWS);
-    const scalar tolerance = EPSILON * LIBM(sqrt)(LIT(ROWS));
-    const mask askew =
-        gt(r_abs(both), tolerance * r_sqrt(first * second)) & gt(r_min(first, second), negligible);
-    const real cotangent = (second - first) / (both + both); /* Of twice the angle. */
-    const real size = LIT(1) / (r_abs(cotangent) + r_sqrt(cotangent * cotangent + LIT(1)));
-    const real tangent = where(askew, r_copysign(size, cotangent), REAL(0));
-    const real cosine = LIT(1) / r_sqrt(tangent * tangent + LIT(1)), sine = cosine * tangent;
-    FOR(i, 0, WEIGHT)
-    {
-        const real x = GET(j, i), y = GET(k, i);
-        PUT(k, i, cosine * x - sine * y);
-        PUT(j, i, sine * x + cosine * y);
-    }
-    return askew;
+    return place < length ? place : length - 1;
 }
 
-/* Returns the lanes that did not converge. */
-FUNCTION mask jacobi(columns *c, real squares, scalar cutoff)
+/* Returns 0 in the lanes where the patch is finite, and NaN in the others. */
+FUNCTION real write_patch(const columns *c, int used, int top, int left, real scale,
+                          GLOBAL scalar *x, i64 count, mask valid)
 {
-    /* A column this short is both rounding and below the cut, and would only shrink for ever. */
-    const scalar below_cut = cutoff / (2 * COLUMNS),
-                 tiny = below_cut < EPSILON ? below_cut : EPSILON;
-    const real negligible = tiny * tiny * squares;
-    mask askew = mask_if(1);
-    NO_UNROLL for (int sweep = 0; sweep < MOST_SWEEPS && any_lane(askew); sweep++)
+#define X_ROW(e) within(top + e / PATCH_COLUMNS, COLUMNS)
+#define X_COLUMN(e) within(left + e % PATCH_COLUMNS, ROWS)
+    real sums[PATCH_ROWS * PATCH_COLUMNS], poison = REAL(0);
+    EACH_OF_PATCH(e) sums[e] = REAL(0);
+    FOR_BELOW(k, used, COLUMNS)
+    EACH_OF_PATCH(e) sums[e] += GET(k, ROWS + X_ROW(e)) * GET(k, X_COLUMN(e));
+    EACH_OF_PATCH(e)
     {
-        askew = mask_if(0);
-        /* With the swaps, every two columns meet as neighbours in COLUMNS rounds, even pairs and
-         * odd ones by turns. So the loop's body is short, and its pairs are independent. */
-        NO_UNROLL for (int round = 0; round < COLUMNS; round += 2)
-        {
-            FOR(pair, 0, COLUMNS / 2) askew |= rotate_pair(c, 2 * pair, negligible);
-            FOR(pair, 0, (COLUMNS - 1) / 2) askew |= rotate_pair(c, 2 * pair + 1, negligible);
-        }
+        const int j = X_ROW(e), i = X_COLUMN(e);
+        const real entry = sums[e] * scale;
+        poison += entry * LIT(0);
+        GLOBAL scalar *to = x + (WIDE ? i * COLUMNS + j : j * ROWS + i) * count;
+        /* The barrier that ends the launch also ends the streams. */
+        if (LANES > 1 && count % LANES == 0)
+            stream(to, entry);
+        else
+            store(to, entry, valid);
     }
-    real largest = REAL(0);
-    FOR(j, 0, COLUMNS) largest = r_max(inner(c, j, j, 0, ROWS), largest);
-    FOR(j, 0, COLUMNS)
-    {
-        const real square = inner(c, j, j, 0, ROWS);
-        PUT(j, WEIGHT, where(gt(square, cutoff * cutoff * largest), LIT(1) / square, REAL(0)));
-    }
-    return askew;
+    return poison;
 }
 
 /* Returns the lanes in which X is finite. */
-FUNCTION mask write_inverse(columns *c, real scale, GLOBAL scalar *x, i64 count, mask valid)
+FUNCTION mask write_inverse(columns *c, int used, real scale, GLOBAL scalar *x, i64 count,
+                            mask valid)
 {
     real poison = REAL(0);
-    FOR(j, 0, COLUMNS)
-    {
-        FOR(k, 0, COLUMNS) PUT(k, ROWS + j, GET(k, ROWS + j) * GET(k, WEIGHT));
-        FOR(i, 0, ROWS)
-        {
-            real sum = REAL(0);
-            FOR(k, 0, COLUMNS) sum += GET(k, ROWS + j) * GET(k, i);
-            sum *= scale;
-            poison += sum * LIT(0);
-            GLOBAL scalar *to = x + (WIDE ? i * COLUMNS + j : j * ROWS + i) * count;
-            /* The barrier that ends the launch also ends the streams. */
-            if (LANES > 1 && count % LANES == 0)
-                stream(to, sum);
-            else
-                store(to, sum, valid);
-        }
-    }
+    FOR_BELOW(k, used, COLUMNS) FOR(i, ROWS, WEIGHT) PUT(k, i, GET(k, i) * GET(k, WEIGHT));
+    FOR(down, 0, (COLUMNS + PATCH_ROWS - 1) / PATCH_ROWS)
+    FOR(across, 0, (ROWS + PATCH_COLUMNS - 1) / PATCH_COLUMNS)
+    poison +=
+        write_patch(c, used, down * PATCH_ROWS, across * PATCH_COLUMNS, scale, x, count, valid);
     return eq(poison, REAL(0));
 }
 
@@ -181,15 +105,17 @@ FUNCTION void invert_matrices(columns *c, i64 item, i64 count, GLOBAL const scal
     const matrix_size size = read_matrix(c, a + item, count, valid);
     /* The two Frobenius norms bound the condition number. */
     const scalar limit = 2 * (cutoff > 8 * EPSILON ? cutoff : 8 * EPSILON);
-    const mask full = le(gram_schmidt(c) * size.squares * (limit * limit), REAL(1));
+    int used = gram_schmidt(c, size.squares, cutoff, valid);
+    const mask clear = le(squares_of_inverse(c, used) * size.squares * (limit * limit), REAL(1));
     mask doubtful = mask_if(0);
-    if (any_lane(valid & mask_not(full))) {
+    if (any_lane(valid & mask_not(clear))) {
         read_matrix(c, a + item, count, valid);
         doubtful = jacobi(c, size.squares, cutoff);
+        used = COLUMNS;
     }
     integer kept = i_splat(0), outcome = i_where(doubtful, i_splat(UNCLAIMED), i_splat(SOLVED));
     FOR(j, 0, COLUMNS) kept = i_count(kept, gt(GET(j, WEIGHT), REAL(0)));
-    const mask in_range = write_inverse(c, size.scale, x + item, count, valid);
+    const mask in_range = write_inverse(c, used, size.scale, x + item, count, valid);
     outcome = i_where(in_range, outcome, i_splat(TOO_LARGE));
     i_store(status + item, i_where(size.finite, outcome, i_splat(NOT_FINITE)), valid);
     i_store(rank + item, kept, valid);
@@ -205,7 +131,7 @@ KERNEL(invert_batch, (i64 count, GLOBAL const scalar *RESTRICT a, scalar cutoff,
 #if IN_REGISTERS
     invert_matrices(&c, first_item(), count, a, cutoff, x, status, rank);
 #else
-    c.own = workspace + first_item() * (ON_HOST ? COLUMNS * (WEIGHT + 1) : 1);
+    c.own = workspace + first_item() * (ON_HOST ? COLUMNS * COLUMN_WORDS : 1);
     c.step = workers;
     for (i64 item = first_item(); item < count; item += workers * LANES)
         invert_matrices(&c, item, count, a, cutoff, x, status, rank);
