@@ -75,6 +75,7 @@ typedef struct sb_buffer {
     size_t bytes;
     void *pinned;  /* The host's array, if the device can copy to and from it directly. */
     bool in_place; /* It is the host's own array, so copies to and from that do nothing. */
+    bool packed;   /* The memory that it takes matters more than how its pages are aligned. */
 } sb_buffer;
 
 /* A kernel's argument. Make it with the sb_arg functions of driver.h. */

@@ -121,6 +121,8 @@ sb_buffer *sb_job_input(sb_job *job, const char *name);
 sb_buffer *sb_job_output(sb_job *job, const char *name);
 /* Not initialised. On openmp, `native` is a host pointer aligned to 64 bytes. */
 sb_buffer *sb_job_scratch(sb_job *job, size_t bytes);
+/* The same for work that is done once, where touching fresh memory is a large part of the time. */
+sb_buffer *sb_job_packed_scratch(sb_job *job, size_t bytes);
 /* Scratch that holds a copy of the host's data. */
 sb_buffer *sb_job_constant(sb_job *job, const void *data, size_t bytes);
 /* The same for an array that kernels only read. On openmp it is the array itself. */

@@ -27,11 +27,10 @@ void sb_job_metric(sb_job *job, const char *name, double value)
         job->host->metric(job->host, name, value);
 }
 
-static sb_buffer *allocate(sb_job *job, size_t bytes, void *host)
+static sb_buffer *allocate(sb_job *job, sb_buffer buffer, void *host)
 {
     if (!sb_job_ok(job))
         return NULL;
-    sb_buffer buffer = {.bytes = bytes};
     job->status = sb_device_alloc(job->device, &buffer, host, &job->error);
     if (!sb_job_ok(job))
         return NULL;
@@ -48,7 +47,7 @@ static sb_buffer *mirror(sb_job *job, const sb_array *array, const char *name)
     }
     sb_buffer *buffer = g_hash_table_lookup(job->mirrors, array);
     if (!buffer) {
-        buffer = allocate(job, sb_array_bytes(array), array->data);
+        buffer = allocate(job, (sb_buffer){.bytes = sb_array_bytes(array)}, array->data);
         g_hash_table_insert(job->mirrors, (void *)array, buffer);
     }
     return buffer;
@@ -66,7 +65,12 @@ sb_buffer *sb_job_output(sb_job *job, const char *name)
 
 sb_buffer *sb_job_scratch(sb_job *job, size_t bytes)
 {
-    return allocate(job, bytes, NULL);
+    return allocate(job, (sb_buffer){.bytes = bytes}, NULL);
+}
+
+sb_buffer *sb_job_packed_scratch(sb_job *job, size_t bytes)
+{
+    return allocate(job, (sb_buffer){.bytes = bytes, .packed = true}, NULL);
 }
 
 sb_buffer *sb_job_constant(sb_job *job, const void *data, size_t bytes)
@@ -79,7 +83,7 @@ sb_buffer *sb_job_constant(sb_job *job, const void *data, size_t bytes)
 sb_buffer *sb_job_view(sb_job *job, const sb_array *array)
 {
     if (job->traits->kind == SB_KIND_CPU)
-        return allocate(job, sb_array_bytes(array), array->data);
+        return allocate(job, (sb_buffer){.bytes = sb_array_bytes(array)}, array->data);
     return sb_job_constant(job, array->data, sb_array_bytes(array));
 }
 

@@ -138,10 +138,12 @@ sb_status sb_device_alloc(G_GNUC_UNUSED sb_device *device, sb_buffer *buffer, vo
     if (host)
         return SB_OK;
     const bool huge = buffer->bytes >= 2 * (size_t)HUGE_PAGE_BYTES;
-    if (posix_memalign(&buffer->native, huge ? HUGE_PAGE_BYTES : LINE_BYTES, MAX(buffer->bytes, 1)))
+    const size_t alignment = huge && !buffer->packed ? HUGE_PAGE_BYTES : LINE_BYTES;
+    if (posix_memalign(&buffer->native, alignment, MAX(buffer->bytes, 1)))
         return sb_fail(err, SB_ERR_MEMORY, "no memory for a buffer of %zu bytes", buffer->bytes);
+    const size_t skipped = -(uintptr_t)buffer->native % HUGE_PAGE_BYTES;
     if (huge)
-        (void)madvise(buffer->native, buffer->bytes, MADV_HUGEPAGE);
+        (void)madvise((char *)buffer->native + skipped, buffer->bytes - skipped, MADV_HUGEPAGE);
     return SB_OK;
 }
 

@@ -68,14 +68,15 @@ static void vectors_narrower_than_a_slice_solve_too(G_GNUC_UNUSED void **state)
     assert_true(iterations("square --size 2000 -P threads=1 -P lanes=2") <= 20);
 }
 
+/* One thread takes the rows in four bands, and three threads in two. */
 static void threads_do_not_change_the_solution(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
-    const ran *one = shell("solvebench solve square --size 20000 --backend openmp -P threads=1");
+    const ran *one = shell("solvebench solve square --size 60000 --backend openmp -P threads=1");
     assert_exit(one, 0);
     assert_true(
         strcmp(one->out,
-               shell("solvebench solve square --size 20000 --backend openmp -P threads=3")->out) ==
+               shell("solvebench solve square --size 60000 --backend openmp -P threads=3")->out) ==
         0);
 }
 

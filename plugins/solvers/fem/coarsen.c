@@ -409,6 +409,7 @@ bool sb_coarsen(sb_job *job, const sb_sparse *network, const sb_sparse *up, sb_s
             add_links(&fine, network, down->columns[at], unit * sb_sparse_weight(down, at));
         }
         for (int32_t k = 0; k < fine.count; k++) {
+            prefetch_row(up, fine.columns[MIN(k + ROWS_AHEAD / 2, fine.count - 1)]);
             const double value = fine.values[k] / SB_WHOLE_WEIGHT;
             SB_FOR_ENTRIES (at, up, fine.columns[k])
                 add(&sum, up->columns[at], value * sb_sparse_weight(up, at));

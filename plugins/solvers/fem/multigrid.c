@@ -3,6 +3,7 @@
 #include <math.h>
 
 enum { GPU_GROUP = 256, ROWS_PER_THREAD = 2048, HOST_PARTS = 128 };
+enum { BAND_ROWS_PER_THREAD = 4 * ROWS_PER_THREAD };
 
 /* The first levels hold nearly all the entries, and are stored roughly. That costs no iterations,
  * since the next level is made from the exact values, and the cycle stays positive definite. A
@@ -27,7 +28,7 @@ int64_t sb_solve_parts(const sb_job *job, int64_t rows)
 
 void sb_solve_launch(sb_job *job, const char *kernel, const sb_arg *args, size_t count)
 {
-    const uint64_t parts = (uint64_t)sb_solve_parts(job, args[0].value.i64);
+    const uint64_t parts = (uint64_t)sb_solve_parts(job, args[1].value.i64);
     sb_job_launch(job, kernel, parts * group_size(job), group_size(job), args, count);
 }
 
@@ -74,9 +75,9 @@ void sb_multigrid_build(sb_job *job, sb_multigrid *m)
     }
     for (sb_level *level = m->levels; level < m->levels + m->count; level++) {
         const size_t bytes = (size_t)level->network.rows * sb_type_bytes(job->spec->precision);
-        level->b = sb_job_scratch(job, bytes);
-        level->x = sb_job_scratch(job, bytes);
-        level->spare = sb_job_scratch(job, bytes);
+        level->b = sb_job_packed_scratch(job, bytes);
+        level->x = sb_job_packed_scratch(job, bytes);
+        level->spare = sb_job_packed_scratch(job, bytes);
     }
 }
 
@@ -96,6 +97,48 @@ void sb_multigrid_discard(sb_job *job, sb_multigrid *m)
 
 enum { STEPS = 2, DEEPEST_REPEAT = 3 };
 
+/* Passes over one level's rows. In each, a row reads what the pass before left at its neighbours.
+ */
+typedef struct wave {
+    int count;
+    struct pass {
+        const char *kernel;
+        sb_arg args[SB_MAX_ARGS];
+        size_t arg_count;
+    } passes[2 * STEPS];
+} wave;
+
+static void add_pass(wave *w, const char *kernel, const sb_arg *args, size_t count)
+{
+    struct pass *pass = &w->passes[w->count++];
+    pass->kernel = kernel;
+    pass->arg_count = count;
+    memcpy(pass->args, args, count * sizeof *args);
+}
+
+#define ADD_PASS(w, kernel, ...) add_pass((w), (kernel), SB_ROW_ARGS(0, __VA_ARGS__))
+
+/* On the CPU the passes go through the rows together, each a band behind the last, so that only the
+ * first waits for memory. Neighbours are at most a band apart, so the result is the same. */
+static void run_wave(sb_job *job, wave *w, const sb_matrix *network)
+{
+    const int64_t rows = network->rows, slice = sb_slice_rows(job);
+    const int64_t least =
+        job->traits->kind == SB_KIND_CPU ? BAND_ROWS_PER_THREAD * job->threads : rows + 1;
+    const int64_t band = (MAX(least, network->reach) + slice - 1) / slice * slice;
+    const int64_t bands = MAX(1, (rows + band - 1) / band);
+    for (int64_t front = 0; front < bands + w->count - 1; front++) {
+        for (int64_t k = MAX(0, front - bands + 1); k < w->count && k <= front; k++) {
+            struct pass *pass = &w->passes[k];
+            const int64_t first = (front - k) * band;
+            pass->args[0] = sb_arg_i64(first);
+            pass->args[1] = sb_arg_i64(MIN(band, rows - first));
+            sb_solve_launch(job, pass->kernel, pass->args, pass->arg_count);
+        }
+    }
+    w->count = 0;
+}
+
 /* Jacobi steps with these dampings make up the Chebyshev polynomial that is least on the part of
  * the spectrum that the next level misses. */
 static double damping(int step)
@@ -112,16 +155,15 @@ static bool visits_twice(const sb_level *l, int depth)
            3 * l[1].network.entries < l->network.entries;
 }
 
-static void smooth(sb_job *job, sb_level *l, bool from_zero)
+static void smooth(sb_job *job, wave *w, sb_level *l, bool from_zero)
 {
     if (from_zero)
-        SB_OVER_ROWS(job, "first_guess", l->network.rows, sb_arg_buffer(l->network.inverse),
-                     sb_arg_scalar(job, damping(0)), sb_arg_buffer(l->b), sb_arg_buffer(l->x));
+        ADD_PASS(w, "first_guess", sb_arg_buffer(l->network.inverse),
+                 sb_arg_scalar(job, damping(0)), sb_arg_buffer(l->b), sb_arg_buffer(l->x));
     for (int step = from_zero; step < STEPS; step++) {
         sb_buffer *next = l->spare;
-        SB_OVER_ROWS(job, "relax", l->network.rows, SB_NETWORK(l->network),
-                     sb_arg_scalar(job, damping(step)), sb_arg_buffer(l->b), sb_arg_buffer(l->x),
-                     sb_arg_buffer(next));
+        ADD_PASS(w, "relax", SB_NETWORK(l->network), sb_arg_scalar(job, damping(step)),
+                 sb_arg_buffer(l->b), sb_arg_buffer(l->x), sb_arg_buffer(next));
         l->spare = l->x;
         l->x = next;
     }
@@ -130,20 +172,23 @@ static void smooth(sb_job *job, sb_level *l, bool from_zero)
 static void cycle(sb_job *job, sb_multigrid *m, int depth, bool from_zero)
 {
     sb_level *l = &m->levels[depth];
-    smooth(job, l, from_zero);
+    wave w = {0};
+    smooth(job, &w, l, from_zero);
     if (depth + 1 < m->count) {
         const sb_level *next = l + 1;
-        SB_OVER_ROWS(job, "find_residual", l->network.rows, SB_NETWORK(l->network),
-                     sb_arg_buffer(l->b), sb_arg_buffer(l->x), sb_arg_buffer(l->spare));
+        ADD_PASS(&w, "find_residual", SB_NETWORK(l->network), sb_arg_buffer(l->b),
+                 sb_arg_buffer(l->x), sb_arg_buffer(l->spare));
+        run_wave(job, &w, &l->network);
         SB_OVER_ROWS(job, "transfer", l->down.rows, SB_MATRIX(l->down), sb_arg_buffer(l->spare),
                      sb_arg_buffer(next->b), sb_arg_i32(0));
         cycle(job, m, depth + 1, true);
         if (visits_twice(l, depth))
             cycle(job, m, depth + 1, false);
-        SB_OVER_ROWS(job, "transfer", l->up.rows, SB_MATRIX(l->up), sb_arg_buffer(next->x),
-                     sb_arg_buffer(l->x), sb_arg_i32(1));
+        ADD_PASS(&w, "transfer", SB_MATRIX(l->up), sb_arg_buffer(next->x), sb_arg_buffer(l->x),
+                 sb_arg_i32(1));
     }
-    smooth(job, l, false);
+    smooth(job, &w, l, false);
+    run_wave(job, &w, &l->network);
 }
 
 void sb_multigrid_cycle(sb_job *job, sb_multigrid *m)

@@ -28,9 +28,11 @@ void sb_multigrid_cycle(sb_job *job, sb_multigrid *multigrid);
 /* The parts of a launch over so many rows. */
 int64_t sb_solve_parts(const sb_job *job, int64_t rows);
 void sb_solve_launch(sb_job *job, const char *kernel, const sb_arg *args, size_t count);
-/* Every kernel of the solve takes its rows first. */
+/* Every kernel of the solve starts with its first row and its number of rows. */
+#define SB_ROW_ARGS(rows, ...)                                                                     \
+    (sb_arg[]){sb_arg_i64(0), sb_arg_i64(rows), __VA_ARGS__},                                      \
+        2 + sizeof((const sb_arg[]){__VA_ARGS__}) / sizeof(sb_arg)
 #define SB_OVER_ROWS(job, kernel, rows, ...)                                                       \
-    sb_solve_launch((job), (kernel), (const sb_arg[]){sb_arg_i64(rows), __VA_ARGS__},              \
-                    1 + sizeof((const sb_arg[]){__VA_ARGS__}) / sizeof(sb_arg))
+    sb_solve_launch((job), (kernel), SB_ROW_ARGS(rows, __VA_ARGS__))
 
 #endif

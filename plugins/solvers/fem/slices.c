@@ -14,6 +14,7 @@ typedef struct packing {
     const sb_sparse *from;
     sb_matrix_role role;
     bool network;
+    sb_type type; /* Of the kernels' reals. */
     int64_t slice_rows, value_bytes;
 } packing;
 
@@ -31,7 +32,7 @@ typedef struct filling {
 
 static filling open_filling(sb_job *job, int64_t count, size_t item_bytes)
 {
-    filling f = {sb_job_scratch(job, (size_t)count * item_bytes), NULL};
+    filling f = {sb_job_packed_scratch(job, (size_t)count * item_bytes), NULL};
     if (f.buffer)
         f.host = job->traits->kind == SB_KIND_CPU ? f.buffer->native
                                                   : sb_assembly_alloc(job, f.buffer->bytes, 1);
@@ -62,7 +63,7 @@ static int64_t column_bytes(const slice *s)
     return s->base == FAR ? sizeof(int32_t) : sizeof(uint16_t);
 }
 
-static slice measure_slice(const packing *p, int64_t first)
+static slice measure_slice(const packing *p, int64_t first, int64_t *reach)
 {
     const sb_sparse *from = p->from;
     int32_t width = 0, least = from->column_count - 1, most = 0;
@@ -77,6 +78,7 @@ static slice measure_slice(const packing *p, int64_t first)
         }
         width = MAX(width, length);
     }
+    *reach = MAX(*reach, MAX(most - first, first + p->slice_rows - least));
     return (slice){.width = width, .base = most - least <= UINT16_MAX ? least : FAR};
 }
 
@@ -92,11 +94,21 @@ static double inverse_of_row(const sb_sparse *network, int64_t row)
     return diagonal > 0 ? 1 / (network->scale * (diagonal + others)) : 0;
 }
 
-/* The kernels' unit_of: the power of 2 in x. */
-static double unit_of(double x)
+/* Keeps the 16 bits after the sign of x, as a real of this type, and gives the power of 2 in it.
+ * The rounding is down, which is safe for a Jacobi step. */
+static double shorten_inverse(double x, sb_type type, uint16_t *kept)
 {
+    if (type == SB_F32) {
+        const float narrow = (float)x;
+        uint32_t bits;
+        memcpy(&bits, &narrow, sizeof bits);
+        *kept = (uint16_t)(bits >> 15);
+        x = (double)narrow;
+    }
     uint64_t bits;
     memcpy(&bits, &x, sizeof bits);
+    if (type == SB_F64)
+        *kept = (uint16_t)(bits >> 47);
     bits &= UINT64_C(0x7ff) << 52;
     memcpy(&x, &bits, sizeof x);
     return x;
@@ -140,7 +152,7 @@ static void fill_row(const packing *p, const slice *s, char *record, int64_t row
 }
 
 static void fill_slice(const packing *p, const slice *s, int64_t first, char *records,
-                       const sb_array *inverse)
+                       uint16_t *inverses)
 {
     char *record = records + s->start * p->slice_rows * (int64_t)sizeof(uint16_t);
     memset(record, 0, (size_t)(s->width * p->slice_rows * (p->value_bytes + column_bytes(s))));
@@ -148,8 +160,8 @@ static void fill_slice(const packing *p, const slice *s, int64_t first, char *re
         const bool exists = row < p->from->row_count;
         double factor = 1;
         if (p->network) {
-            sb_real_set(inverse, row, exists ? inverse_of_row(p->from, row) : 0);
-            factor = p->from->scale * unit_of(sb_real_at(inverse, row));
+            const double inverse = exists ? inverse_of_row(p->from, row) : 0;
+            factor = p->from->scale * shorten_inverse(inverse, p->type, &inverses[row]);
         }
         if (exists)
             fill_row(p, s, record, row, factor);
@@ -164,6 +176,7 @@ sb_matrix sb_matrix_upload(sb_job *job, const sb_sparse *from, sb_matrix_role ro
     const packing p = {
         .from = from,
         .role = role,
+        .type = type,
         .network = role == SB_ROLE_NETWORK || role == SB_ROLE_ROUGH_NETWORK,
         .slice_rows = sb_slice_rows(job),
         .value_bytes = (int64_t)(role == SB_ROLE_NETWORK ? sb_type_bytes(type) : sizeof(uint16_t)),
@@ -174,7 +187,7 @@ sb_matrix sb_matrix_upload(sb_job *job, const sb_sparse *from, sb_matrix_role ro
     slice *slices = table.host;
     int64_t end = 0;
     for (int64_t k = 0; slices && k < count; k++) {
-        slices[k] = measure_slice(&p, k * p.slice_rows);
+        slices[k] = measure_slice(&p, k * p.slice_rows, &matrix.reach);
         slices[k].start = (int32_t)end;
         end += slices[k].width * (p.value_bytes + column_bytes(&slices[k])) / 2;
         matrix.entries += slices[k].width * p.slice_rows;
@@ -184,10 +197,9 @@ sb_matrix sb_matrix_upload(sb_job *job, const sb_sparse *from, sb_matrix_role ro
 
     const filling records = open_filling(job, end * p.slice_rows, sizeof(uint16_t));
     const filling inverse =
-        p.network ? open_filling(job, matrix.rows, sb_type_bytes(type)) : (filling){0};
-    const sb_array inverses = {.type = type, .data = inverse.host};
+        p.network ? open_filling(job, matrix.rows, sizeof(uint16_t)) : (filling){0};
     for (int64_t k = 0; slices && sb_job_ok(job) && k < count; k++)
-        fill_slice(&p, &slices[k], k * p.slice_rows, records.host, &inverses);
+        fill_slice(&p, &slices[k], k * p.slice_rows, records.host, inverse.host);
     matrix.slices = close_filling(job, &table);
     matrix.records = close_filling(job, &records);
     matrix.inverse = close_filling(job, &inverse);

@@ -7,6 +7,7 @@
 /* `rows` is a whole number of slices, and `entries` includes the padding. */
 typedef struct sb_matrix {
     int64_t rows, entries;
+    int64_t reach; /* In a network, no entry lies further from the diagonal. */
     sb_buffer *slices, *records;
     sb_buffer *inverse; /* Only of a network. */
     bool rough;

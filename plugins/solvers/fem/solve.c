@@ -173,7 +173,7 @@ static void take_buffers(solver *s)
     s->f = sb_job_output(job, "load");
     s->u = sb_job_output(job, "solution");
     sb_job_write(job, s->u, 0, sb_array_bytes(boundary), boundary->data);
-    s->p = sb_job_scratch(job, (size_t)s->rows * sb_type_bytes(boundary->type));
+    s->p = sb_job_packed_scratch(job, (size_t)s->rows * sb_type_bytes(boundary->type));
     s->shares = sb_job_scratch(job, SUM_COUNT * SB_MOST_PARTS * sizeof(double));
 }
 

@@ -8,10 +8,10 @@
 #include "sparse.h"
 
 /* A Jacobi step from x = 0. */
-SOLVE_KERNEL(first_guess, (i64 rows, GLOBAL const scalar *RESTRICT inverse, scalar damping,
+SOLVE_KERNEL(first_guess, (ROWS, GLOBAL const u16 *RESTRICT inverse, scalar damping,
                            GLOBAL const scalar *RESTRICT b, GLOBAL scalar *RESTRICT x))
 {
-    FOR_ROWS(row) store_all(x + row, damping * load_all(inverse + row) * load_all(b + row));
+    FOR_ROWS(row) store_all(x + row, damping * load_inverse(inverse + row) * load_all(b + row));
 }
 
 SOLVE_KERNEL(relax, (NETWORK, scalar damping, GLOBAL const scalar *RESTRICT b,
@@ -20,7 +20,7 @@ SOLVE_KERNEL(relax, (NETWORK, scalar damping, GLOBAL const scalar *RESTRICT b,
     FOR_ROWS(row)
     {
         const real left = load_all(b + row) - NETWORK_PRODUCT(row, x);
-        store_all(next + row, load_all(x + row) + damping * load_all(inverse + row) * left);
+        store_all(next + row, load_all(x + row) + damping * load_inverse(inverse + row) * left);
     }
 }
 

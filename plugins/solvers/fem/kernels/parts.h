@@ -37,10 +37,13 @@ FUNCTION void leave_share(IN_SHARED scalar *shares, int me, scalar x, GLOBAL sca
 }
 #endif
 
+/* A launch covers `rows` from `first_row` on. Both are multiples of ROW_SLICE. */
+#define ROWS i64 first_row, i64 rows
+
+#define PART_START(part) (first_row + rows / ROW_SLICE * (part) / PARTS * ROW_SLICE)
 #define FOR_ROWS_BY(row, stride)                                                                   \
-    for (i64 row = rows / ROW_SLICE * PART / PARTS * ROW_SLICE + MEMBER,                           \
-             last = rows / ROW_SLICE * (PART + 1) / PARTS * ROW_SLICE;                             \
-         row < last; row += SOLVE_GROUP * (stride))
+    for (i64 row = PART_START(PART) + MEMBER, last = PART_START(PART + 1); row < last;             \
+         row += SOLVE_GROUP * (stride))
 
 /* A row for each lane, or one for the whole work item. */
 #define FOR_ROWS(row) FOR_ROWS_BY(row, LANES)

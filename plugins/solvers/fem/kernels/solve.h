@@ -17,7 +17,7 @@
 
 /* K, F and u have `unknowns` rows, with no padding. */
 #define SYSTEM                                                                                     \
-    i64 rows, i64 unknowns, GLOBAL const i32 *RESTRICT fixed, GLOBAL const i32 *RESTRICT starts,   \
+    ROWS, i64 unknowns, GLOBAL const i32 *RESTRICT fixed, GLOBAL const i32 *RESTRICT starts,       \
         GLOBAL const i32 *RESTRICT columns, GLOBAL const scalar *RESTRICT stiffness,               \
         scalar k_scale
 #define IS_FREE(row) (row < unknowns && !fixed[row])
@@ -54,8 +54,7 @@ SOLVE_KERNEL(restart, (SYSTEM, GLOBAL const scalar *RESTRICT f, GLOBAL const sca
 }
 
 /* Leaves r'z and the sum of |z|. */
-SOLVE_KERNEL(weigh,
-             (i64 rows, GLOBAL const scalar *RESTRICT r, GLOBAL const scalar *RESTRICT z, SUMS))
+SOLVE_KERNEL(weigh, (ROWS, GLOBAL const scalar *RESTRICT r, GLOBAL const scalar *RESTRICT z, SUMS))
 {
     BEGIN_SUMS;
     real product = REAL(0), size = REAL(0);
@@ -69,8 +68,7 @@ SOLVE_KERNEL(weigh,
 }
 
 /* With beta = 0, p need not have a value. */
-SOLVE_KERNEL(turn,
-             (i64 rows, GLOBAL const scalar *RESTRICT z, scalar beta, GLOBAL scalar *RESTRICT p))
+SOLVE_KERNEL(turn, (ROWS, GLOBAL const scalar *RESTRICT z, scalar beta, GLOBAL scalar *RESTRICT p))
 {
     FOR_ROWS(row)
     {
@@ -98,7 +96,7 @@ SOLVE_KERNEL(multiply, (SYSTEM, GLOBAL const scalar *RESTRICT p, GLOBAL scalar *
 }
 
 /* Leaves r'r and the sum of |u|. */
-SOLVE_KERNEL(advance, (i64 rows, i64 unknowns, GLOBAL const scalar *RESTRICT p,
+SOLVE_KERNEL(advance, (ROWS, i64 unknowns, GLOBAL const scalar *RESTRICT p,
                        GLOBAL const scalar *RESTRICT q, scalar alpha, scalar unscale,
                        GLOBAL scalar *RESTRICT u, GLOBAL scalar *RESTRICT r, SUMS))
 {

@@ -20,8 +20,8 @@ typedef struct {
     i32 base;  /* Negative if the columns have 32 bits. */
 } slice;
 
-#define MATRIX i64 rows, GLOBAL const slice *RESTRICT slices, GLOBAL const u16 *RESTRICT records
-#define NETWORK MATRIX, GLOBAL const scalar *RESTRICT inverse, i32 rough
+#define MATRIX ROWS, GLOBAL const slice *RESTRICT slices, GLOBAL const u16 *RESTRICT records
+#define NETWORK MATRIX, GLOBAL const u16 *RESTRICT inverse, i32 rough
 
 enum { WEIGHTS, ROUGH_VALUES, EXACT_VALUES };
 enum { WORDS_AHEAD = 1024 };
@@ -80,6 +80,14 @@ FUNCTION real row_product(GLOBAL const slice *slices, GLOBAL const u16 *records,
     return record_product(record, s->width, place, kind, INDEX_U16, x + s->base, level);
 }
 
+/* Of a positive real, only the 16 bits after the sign are stored. */
+FUNCTION real load_inverse(GLOBAL const u16 *at)
+{
+#define PATTERN_IN(lane) at[lane]
+    const bits pattern = {SB_LANE_LIST(LANES, PATTERN_IN)};
+    return from_bits(pattern << BY_PRECISION(47, 15));
+}
+
 /* The power of 2 in x; for 0, any will do. */
 FUNCTION real unit_of(real x)
 {
@@ -87,10 +95,9 @@ FUNCTION real unit_of(real x)
 }
 
 FUNCTION real network_product(GLOBAL const slice *slices, GLOBAL const u16 *records,
-                              GLOBAL const scalar *inverse, int rough, i64 row,
-                              GLOBAL const scalar *x)
+                              GLOBAL const u16 *inverse, int rough, i64 row, GLOBAL const scalar *x)
 {
-    const real own = load_all(x + row), unit = unit_of(load_all(inverse + row));
+    const real own = load_all(x + row), unit = unit_of(load_inverse(inverse + row));
     if (rough)
         return row_product(slices, records, row, ROUGH_VALUES, x, own) / unit;
     return row_product(slices, records, row, EXACT_VALUES, x, own) / unit;
