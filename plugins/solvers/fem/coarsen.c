@@ -155,6 +155,9 @@ static bool append_values(sb_job *job, sb_sparse *network, int32_t row, row_sum 
 {
     if (!start_row(job, network, row, sum))
         return false;
+    /* In a good conductor the diagonal is all rounding, which would swamp the links out of it. */
+    if (sum->places[row] > 0)
+        sum->values[sum->places[row] - 1] = 0;
     memcpy((double *)network->values + network->starts[row], sum->values,
            (size_t)sum->count * sizeof(double));
     empty(sum);

@@ -5,10 +5,9 @@
 enum { GPU_GROUP = 256, ROWS_PER_THREAD = 2048, HOST_PARTS = 128 };
 enum { BAND_ROWS_PER_THREAD = 4 * ROWS_PER_THREAD };
 
-/* The first levels hold nearly all the entries, and are stored roughly. That costs no iterations,
- * since the next level is made from the exact values, and the cycle stays positive definite. A
- * level that is visited twice would feed its rounding back into the levels below, so those are
- * exact. */
+/* The first levels hold nearly all the entries, and are stored roughly. That costs few iterations,
+ * as the next level is made from the exact values, and the cycle stays positive definite. It might
+ * not if a rough level were visited twice, which would hand its rounding to the levels below. */
 enum { ROUGH_LEVELS = 2 };
 
 /* ---- Launches ---- */
@@ -97,8 +96,7 @@ void sb_multigrid_discard(sb_job *job, sb_multigrid *m)
 
 enum { STEPS = 2, DEEPEST_REPEAT = 3 };
 
-/* Passes over one level's rows. In each, a row reads what the pass before left at its neighbours.
- */
+/* Passes over a level. In each, a row reads what the pass before left at its neighbours. */
 typedef struct wave {
     int count;
     struct pass {
