@@ -308,7 +308,7 @@ uint32_t sb_build_where(sb_builder *builder, uint32_t condition, uint32_t then, 
 
 /* ---- Whole graphs ---- */
 
-static sb_node renumber(sb_node node, const uint32_t *map)
+sb_node sb_node_renumbered(sb_node node, const uint32_t *map)
 {
     unsigned arity = sb_op_arity(node.op);
     if (arity > 0)
@@ -335,7 +335,7 @@ void sb_builder_import(sb_builder *builder, const sb_graph *graph, const uint32_
 {
     g_autofree uint32_t *map = g_new0(uint32_t, graph->node_count + 1);
     for (uint32_t id = 0; id < graph->node_count; id++) {
-        sb_node node = renumber(graph->nodes[id], map);
+        sb_node node = sb_node_renumbered(graph->nodes[id], map);
         if (node.op == SB_OP_INPUT && inputs != NULL)
             map[id] = inputs[node.a];
         else
@@ -375,7 +375,7 @@ static sb_graph *extract(const sb_builder *builder, uint32_t input_count, const 
     uint32_t *results = (uint32_t *)(nodes + count);
     for (uint32_t id = 0; id < builder->count; id++)
         if (needed[id])
-            nodes[map[id]] = renumber(builder->nodes[id], map);
+            nodes[map[id]] = sb_node_renumbered(builder->nodes[id], map);
     for (uint32_t i = 0; i < output_count; i++)
         results[i] = outputs[i] == SB_ZERO_NODE ? SB_ZERO_NODE : map[outputs[i]];
     *graph = (sb_graph){sizeof(sb_graph), input_count, count, output_count, "", nodes, results};

@@ -34,6 +34,9 @@ static inline uint32_t sb_node_operand(const sb_node *node, unsigned k)
     return k == 0 ? node->a : k == 1 ? node->b : node->c;
 }
 
+/* The node with each operand k replaced by map[k]. */
+sb_node sb_node_renumbered(sb_node node, const uint32_t *map);
+
 static inline bool sb_op_compares(sb_op op)
 {
     return op == SB_OP_LT || op == SB_OP_LE || op == SB_OP_EQ;

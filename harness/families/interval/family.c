@@ -1,7 +1,7 @@
 /* From a problem file to workloads, and from answers to CSV. */
 #include "base/random.h"
-#include "families/interval/factors.h"
 #include "families/interval/interval.h"
+#include "families/interval/simplify.h"
 #include "formats/table.h"
 #include "model/decimal.h"
 #include "model/derive.h"
@@ -156,7 +156,7 @@ static sb_status differentiate(sb_derivatives *derivatives, bool reverse, sb_err
     derivatives->entries = g_array_steal(entries, NULL);
     SB_TRY(sb_builder_finish(builder, function->input_count, &g_array_index(rows, uint32_t, 0),
                              rows->len, &derivatives->graph, err));
-    sb_gather_factors(&derivatives->graph);
+    sb_simplify(&derivatives->graph);
     return derivatives->objective->point ? fold_rows(&derivatives->graph, err) : SB_OK;
 }
 
@@ -308,6 +308,9 @@ static sb_status print_answer(sb_workload *workload, const sb_answer *answer, FI
     return SB_OK;
 }
 
+/* Too large to compile, and with enough values alive to need teams on a GPU. */
+#define LONG_TAPE "variables=3;operations=400"
+
 /* The gradient of every-operation has a row for each operation, so none can hide behind another. */
 static const sb_trial trials[] = {
     {"empty batch", "every-operation", .size = 0, .least_solved = 1},
@@ -315,6 +318,9 @@ static const sb_trial trials[] = {
     {"part of a vector", "every-operation", .size = 7, .least_solved = 1},
     {"edges of domains", "every-operation", .size = 131, .twist = "edges", .least_solved = 1},
     {"part of a group", "rosenbrock", .size = 1031, .options = "n=2", .least_solved = 1},
+    {"long tape", "generated", .size = 9, .options = LONG_TAPE, .least_solved = 1},
+    {"edges on a long tape", "generated", .size = 2, .options = LONG_TAPE, .twist = "edges",
+     .least_solved = 1},
     {0},
 };
 

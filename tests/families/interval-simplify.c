@@ -1,7 +1,7 @@
-/* Gathering constant factors changes a graph's cost, and not what it means. */
+/* Simplifying changes a graph's cost, and not what it means. */
 #include "base/random.h"
 #include "families/interval/enclosure.h"
-#include "families/interval/factors.h"
+#include "families/interval/simplify.h"
 #include "support/support.h"
 
 enum { INPUTS = 3, OUTPUTS = 8, NODES = 40, BITS = 256 };
@@ -55,9 +55,9 @@ static void values_stay_and_bounds_get_no_wider(G_GNUC_UNUSED void **state)
     unsigned cheaper = 0;
     for (uint64_t seed = 0; seed < 300; seed++) {
         g_autoptr(sb_graph) written = random_graph(seed);
-        g_autoptr(sb_graph) gathered = random_graph(seed);
-        sb_gather_factors(&gathered);
-        cheaper += sb_graph_operations(gathered) < sb_graph_operations(written);
+        g_autoptr(sb_graph) simplified = random_graph(seed);
+        sb_simplify(&simplified);
+        cheaper += sb_graph_operations(simplified) < sb_graph_operations(written);
         double lo[INPUTS], hi[INPUTS], at_corner[OUTPUTS][2], old[OUTPUTS][2], new[OUTPUTS][2];
         for (size_t k = 0; k < INPUTS; k++) {
             lo[k] = 4 * sb_random_unit(seed, 1, k) - 2;
@@ -65,7 +65,7 @@ static void values_stay_and_bounds_get_no_wider(G_GNUC_UNUSED void **state)
         }
         enclose(written, lo, lo, at_corner);
         enclose(written, lo, hi, old);
-        enclose(gathered, lo, hi, new);
+        enclose(simplified, lo, hi, new);
         for (size_t row = 0; row < OUTPUTS; row++) {
             const double rounding = 1e-11 * (1 + fabs(old[row][0]) + fabs(old[row][1]));
             assert_true(new[row][0] <= at_corner[row][1] && new[row][1] >= at_corner[row][0]);
@@ -89,10 +89,47 @@ static void constants_with_the_same_bounds_make_no_square(G_GNUC_UNUSED void **s
         sb_build_binary(builder, SB_OP_MUL, sb_build_binary(builder, SB_OP_SUB, x, root),
                         sb_build_binary(builder, SB_OP_SUB, x, k));
     g_autoptr(sb_graph) graph = finish(builder, (uint32_t[]){product}, 1);
-    sb_gather_factors(&graph);
+    sb_simplify(&graph);
     double bounds[1][2];
     enclose(graph, (double[INPUTS]){1}, (double[INPUTS]){2}, bounds);
     assert_true(bounds[0][0] < 0);
+}
+
+static uint32_t times(sb_builder *builder, uint32_t a, uint32_t b)
+{
+    return sb_build_binary(builder, SB_OP_MUL, a, b);
+}
+
+/* Each of these has x y, which no two of them form. */
+static void products_share_their_factors(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(sb_builder) builder = sb_builder_new();
+    const uint32_t x = sb_build_input(builder, 0), y = sb_build_input(builder, 1);
+    uint32_t outputs[OUTPUTS] = {sb_build_input(builder, 2)};
+    for (size_t row = 1; row < OUTPUTS; row++) {
+        const uint32_t factor = sb_build_pown(builder, outputs[0], (double)row + 2);
+        outputs[row] = times(builder, times(builder, factor, row % 2 ? x : y), row % 2 ? y : x);
+    }
+    g_autoptr(sb_graph) graph = finish(builder, outputs, OUTPUTS);
+    assert_int_equal(sb_graph_operations(graph), 3 * (OUTPUTS - 1));
+    sb_simplify(&graph);
+    assert_int_equal(sb_graph_operations(graph), 2 * (OUTPUTS - 1) + 1);
+}
+
+/* e^x e^x would be shared, and would overflow. */
+static void exponentials_stay_apart(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(sb_builder) builder = sb_builder_new();
+    uint32_t outputs[INPUTS] = {sb_build_unary(builder, SB_OP_EXP, sb_build_input(builder, 0))};
+    for (uint32_t row = 1; row < INPUTS; row++)
+        outputs[row] =
+            times(builder, outputs[0], times(builder, outputs[0], sb_build_input(builder, row)));
+    g_autoptr(sb_graph) graph = finish(builder, outputs, INPUTS);
+    sb_simplify(&graph);
+    const double point[INPUTS] = {400, 1e-200, 1e-200};
+    double bounds[INPUTS][2];
+    enclose(graph, point, point, bounds);
+    assert_near(log(bounds[1][1]), 800 + log(1e-200), 1e-9);
 }
 
 int main(void)
@@ -100,6 +137,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_stay_and_bounds_get_no_wider),
         cmocka_unit_test(constants_with_the_same_bounds_make_no_square),
+        cmocka_unit_test(products_share_their_factors),
+        cmocka_unit_test(exponentials_stay_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
