@@ -6,47 +6,69 @@
 #include <math.h>
 
 enum { MOST_BANDS = 12 };
+/* Where the unpivoted columns gave out, the first band takes this many blocks out of that many. */
+enum { BLOCKS_TAKEN = 2, BLOCKS_OFFERED = 3 };
+/* What rounding leaves in a product with A, in units of epsilon ||A||_F. */
+enum { ROUNDING_OF_ROWS = 6 };
 /* Projecting out a null space shortens Y, and does not lessen its errors as much. */
 #define SLACK_BEFORE_PROJECTION 0.1
 
-/* Factors the columns that `h`, the remainder's Gram matrix, resolves. `places` follows the
- * columns: it lists where each one of the factorization stands in A. */
-static bool take_band(sb_pinv_solver *s, sb_qr *qr, sb_view h, double least_pivot, int32_t *places)
+/* Factors up to `most` of the columns that `h` resolves, which is the Gram matrix of the
+ * remainder's first columns. `places` lists where each column of the factorization stands in A. */
+static bool take_band(sb_pinv_solver *s, sb_qr *qr, sb_view h, double least_pivot, size_t most,
+                      int32_t *places)
 {
     int32_t *order = s->host_order;
     const size_t taken = sb_choose_pivots(&s->dense, &s->pivoting, h, least_pivot, order);
     sb_job_write(s->dense.job, s->order, 0, h.cols * sizeof *order, order);
-    sb_qr_reorder(qr, s->order);
+    sb_qr_reorder(qr, s->order, h.cols);
     for (size_t j = 0; j < h.cols; j++)
         order[j] = places[qr->done + (size_t)order[j]];
     memcpy(places + qr->done, order, h.cols * sizeof *order);
-    return taken > 0 && sb_qr_extend(qr, qr->done + taken, 0);
+    return taken > 0 && sb_qr_extend(qr, qr->done + MIN(taken, most), 0);
+}
+
+/* Settles the remainder, unless it is plainly below the cut. */
+static bool anything_remains(sb_pinv_solver *s, sb_qr *qr, double cut)
+{
+    const double size = sb_qr_remainder_size(qr);
+    if (size <= cut / 2)
+        return false;
+    sb_qr_settle(qr);
+    /* Rounding along Q could pass for a part of so small a remainder. */
+    if (size <= sqrt(s->dense.epsilon) * s->norm || qr->careful)
+        sb_qr_clean_remainder(qr, s->b);
+    return true;
 }
 
 static bool find_range(sb_pinv_solver *s, sb_qr *qr, int32_t *places)
 {
+    const size_t width = s->orthogonaliser.width;
     double cut = s->cutoff * s->norm;
     for (s->result.bands = 0; qr->done < s->n; s->result.bands++) {
-        const sb_view w = sb_qr_remainder(qr), h = sb_view_of(s->b, w.cols, w.cols);
-        if (s->result.bands > 0) {
-            if (sb_qr_remainder_size(qr) <= cut / 2)
-                break;
-            sb_qr_settle(qr);
-            sb_qr_clean_remainder(qr, s->b);
-        }
+        if (s->result.bands > 0 && !anything_remains(s, qr, cut))
+            break;
         /* A cut that is too low does the first band no harm, but would let rounding form a second.
          */
         if (s->result.bands == 1)
             cut = s->cutoff * sb_probe_norm(&s->probes, sb_pinv_matrix(s), SB_FULL_STEPS);
-        const double squared = cut * cut;
+        /* The rank most likely ends within the two blocks that were given back. */
+        sb_view w = sb_qr_remainder(qr);
+        const bool nearby = s->result.bands == 0 && qr->done > 0 && w.cols > BLOCKS_OFFERED * width;
+        if (nearby)
+            w = sb_columns(w, 0, BLOCKS_OFFERED * width);
+        const sb_view h = sb_view_of(s->b, w.cols, w.cols);
         sb_product(&s->dense, sb_transposed(w), w, sb_upper(h));
         const sb_trace trace = sb_trace_of(&s->dense, h);
-        if (trace.sum <= squared ||
-            (trace.largest <= squared && sb_probe_norm(&s->probes, w, SB_FULL_STEPS) <= cut))
+        const double squared = cut * cut;
+        if (!nearby &&
+            (trace.sum <= squared ||
+             (trace.largest <= squared && sb_probe_norm(&s->probes, w, SB_FULL_STEPS) <= cut)))
             break;
         const double least_pivot = fmax(sqrt(s->dense.epsilon) * trace.largest,
                                         fmin(squared / (double)s->n, trace.largest / 2));
-        if (s->result.bands == MOST_BANDS || !take_band(s, qr, h, least_pivot, places))
+        if (s->result.bands == MOST_BANDS ||
+            !take_band(s, qr, h, least_pivot, nearby ? BLOCKS_TAKEN * width : s->n, places))
             return false;
     }
     return qr->done > 0;
@@ -61,15 +83,20 @@ static void undo_pivoting(sb_pinv_solver *s, sb_view from, const int32_t *places
     sb_gather(&s->dense, from, s->order, to);
 }
 
-/* For any basis Q of A's range, X = pinv(B) Q^T with B = Q^T A. So Q needs no polish: where it is
- * orthonormal, B is R, and the other rows of B are multiplied out. */
+/* For any basis Q of A's range, X = pinv(B) Q^T with B = Q^T A. So Q needs no polish: as far as it
+ * is orthonormal, B is R, and the other rows of B are multiplied out. */
 static bool invert_by_rows(sb_pinv_solver *s, const sb_qr *qr, const int32_t *places)
 {
     sb_dense *dense = &s->dense;
     const size_t n = s->n, rank = qr->done;
-    const size_t sound = qr->careful ? 0 : MIN(sb_qr_survey_of(qr, 1).sound, qr->held);
     const sb_view q = sb_columns(qr->q, 0, rank), b = sb_view_of(s->b, rank, n);
-    undo_pivoting(s, sb_block(qr->r, 0, 0, sound, n), places, sb_block(b, 0, 0, sound, n));
+    const sb_view known = sb_block(b, 0, 0, qr->held, n);
+    size_t sound = 0;
+    if (known.rows > 0 && !qr->careful) {
+        undo_pivoting(s, sb_block(qr->r, 0, 0, known.rows, n), places, known);
+        sound = sb_probe_right_rows(&s->probes, sb_columns(q, 0, known.rows), sb_pinv_matrix(s),
+                                    known, ROUNDING_OF_ROWS * dense->epsilon);
+    }
     sb_product(dense, sb_transposed(sb_columns(q, sound, rank - sound)), sb_pinv_matrix(s),
                sb_block(b, sound, 0, rank - sound, n));
 

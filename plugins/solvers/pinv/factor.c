@@ -1,10 +1,5 @@
 #include "solvers/pinv/factor.h"
 
-/* Pivots that are found between two updates of the whole matrix. */
-enum { PANEL = 64 };
-/* Up to this order, one team finds a panel sooner than a launch for each pivot would. */
-enum { LARGEST_FOR_ONE_TEAM = 512 };
-
 /* The order up to which a block is a leaf, factored with no products, and the pivots that one
  * launch takes of it. Three tiles of a GPU's step fit the least shared memory that OpenCL allows.
  */
@@ -24,7 +19,6 @@ void sb_factor_source(sb_dense *dense)
 {
     sb_job_define(dense->job, "STEP", (int64_t)step_of(dense));
     sb_job_include(dense->job, "pinv/cholesky.h");
-    sb_job_define(dense->job, "PANEL", PANEL);
     sb_job_include(dense->job, "pinv/pivots.h");
 }
 
@@ -113,8 +107,9 @@ void sb_block_inverse(sb_dense *dense, sb_view whole, sb_buffer *spare)
 
 sb_pivoting sb_pivoting_new(sb_dense *dense, size_t order)
 {
-    return (sb_pivoting){sb_dense_scratch(dense, PANEL * order), sb_dense_scratch(dense, 2 * order),
-                         sb_job_scratch(dense->job, PANEL * sizeof(int32_t))};
+    const size_t step = step_of(dense);
+    return (sb_pivoting){sb_dense_scratch(dense, step * order), sb_dense_scratch(dense, 2 * order),
+                         sb_job_scratch(dense->job, step * sizeof(int32_t))};
 }
 
 static void append_the_rest(int32_t *order, size_t taken, size_t n)
@@ -131,26 +126,26 @@ size_t sb_choose_pivots(sb_dense *dense, const sb_pivoting *pivoting, sb_view h,
                         int32_t *order)
 {
     sb_job *job = dense->job;
-    const sb_view panel = sb_view_of(pivoting->panel, PANEL, h.rows);
-    sb_copy(dense, sb_diagonal(h), sb_view_of(pivoting->remains, 1, h.rows));
-    const bool spread = dense->team > 1 && h.rows > LARGEST_FOR_ONE_TEAM;
-    const int32_t steps = spread ? 1 : PANEL;
+    const size_t step = step_of(dense), n = h.rows;
+    const bool on_gpu = dense->team > 1;
+    if (on_gpu)
+        sb_mirror(dense, h, 0);
+    sb_copy(dense, sb_diagonal(h), sb_view_of(pivoting->remains, 1, n));
     size_t taken = 0;
-    for (;;) {
-        for (int32_t first = 0; first < PANEL; first += steps)
-            SB_LAUNCH(job, "pivot_panel", spread ? h.rows : dense->team, dense->team,
-                      sb_arg_i32((int32_t)h.rows), sb_arg_i32(first), sb_arg_i32(steps),
-                      sb_arg_buffer(h.buffer), sb_arg_buffer(pivoting->remains),
-                      sb_arg_scalar(job, least), sb_arg_buffer(pivoting->panel),
-                      sb_arg_buffer(pivoting->chosen));
-        int32_t chosen[PANEL];
-        sb_job_read(job, pivoting->chosen, 0, sizeof chosen, chosen);
+    for (int32_t turn = 0;; turn = 1 - turn) {
+        SB_LAUNCH(job, "pivot_round", on_gpu ? n : 1, dense->team, sb_arg_i32((int32_t)n),
+                  sb_arg_i32(turn), sb_arg_buffer(h.buffer), sb_arg_buffer(pivoting->remains),
+                  sb_arg_scalar(job, least), sb_arg_buffer(pivoting->panel),
+                  sb_arg_buffer(pivoting->chosen));
+        int32_t chosen[MAX(CPU_LEAF, GPU_STEP)];
+        sb_job_read(job, pivoting->chosen, 0, step * sizeof *chosen, chosen);
         size_t found = 0;
-        while (sb_job_ok(job) && found < PANEL && chosen[found] >= 0)
+        while (sb_job_ok(job) && found < step && chosen[found] >= 0)
             order[taken++] = chosen[found++];
-        if (found < PANEL || taken == h.rows)
+        if (found == 0 || taken == n)
             break;
-        sb_multiply(dense, -1, sb_transposed(panel), panel, 1, sb_upper(h));
+        const sb_view panel = sb_view_of(pivoting->panel, found, n);
+        sb_multiply(dense, -1, sb_transposed(panel), panel, 1, on_gpu ? h : sb_upper(h));
     }
     append_the_rest(order, taken, h.rows);
     return taken;

@@ -25,7 +25,8 @@ void sb_block_inverse(sb_dense *dense, sb_view whole, sb_buffer *spare);
 
 sb_pivoting sb_pivoting_new(sb_dense *dense, size_t order);
 /* Cholesky with diagonal pivoting on a whole buffer, for as long as a pivot exceeds `least`.
- * Returns the number of pivots. `order` gets their columns in turn, and then the other columns. */
+ * Each is at least half the largest. Returns the number of pivots. `order` gets their columns in
+ * turn, and then the other columns. */
 size_t sb_choose_pivots(sb_dense *dense, const sb_pivoting *pivoting, sb_view h, double least,
                         int32_t *order);
 

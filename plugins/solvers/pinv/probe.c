@@ -147,6 +147,23 @@ double sb_probe_remainder(sb_probes *probes, sb_view q, sb_view a)
                     NULL);
 }
 
+size_t sb_probe_right_rows(sb_probes *probes, sb_view q, sb_view a, sb_view b, double tolerance)
+{
+    const size_t rows = b.rows;
+    const sb_view omega = gaussian(probes, a.cols), image = apply(probes, a, omega, 0);
+    g_autofree double *right = g_new(double, PROBES *rows), *given = g_new(double, PROBES *rows);
+    double spare = PROBES * pow(tolerance * size_of(probes, image), 2);
+    sb_read(probes->dense, apply(probes, sb_transposed(q), image, 1).buffer, PROBES * rows, right);
+    sb_read(probes->dense, apply(probes, b, omega, 2).buffer, PROBES * rows, given);
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t p = 0; p < PROBES; p++)
+            spare -= pow(given[p * rows + i] - right[p * rows + i], 2);
+        if (!(spare >= 0))
+            return i;
+    }
+    return rows;
+}
+
 double sb_probe_orthogonality(sb_probes *probes, sb_view q)
 {
     const sb_view omega = gaussian(probes, q.cols), image = apply(probes, q, omega, 0);

@@ -27,6 +27,9 @@ double sb_probe_longest_column(sb_probes *probes, sb_view a);
 /* ||A - Q Q^T A||_F */
 double sb_probe_remainder(sb_probes *probes, sb_view q, sb_view a);
 
+/* How many of B's first rows are together within `tolerance` ||A||_F of those of Q^T A. */
+size_t sb_probe_right_rows(sb_probes *probes, sb_view q, sb_view a, sb_view b, double tolerance);
+
 /* ||Q^T Q - I||_F */
 double sb_probe_orthogonality(sb_probes *probes, sb_view q);
 

@@ -230,10 +230,10 @@ void sb_qr_settle(sb_qr *qr)
 }
 
 /* The columns of Q and Y that are yet to be found serve as room. */
-void sb_qr_reorder(sb_qr *qr, const sb_buffer *order)
+void sb_qr_reorder(sb_qr *qr, const sb_buffer *order, size_t count)
 {
     sb_dense *dense = qr->o->dense;
-    const span done = {0, qr->done}, rest = {qr->done, qr->w.cols};
+    const span done = {0, qr->done}, rest = {qr->done, qr->done + count};
     sb_gather(dense, columns_of(qr->w, rest), order, columns_of(qr->q, rest));
     sb_copy(dense, columns_of(qr->q, rest), columns_of(qr->w, rest));
     sb_gather(dense, block_of(qr->r, done, rest), order, block_of(qr->y, done, rest));
@@ -256,10 +256,10 @@ bool sb_qr_polish(sb_qr *qr, double slack)
     const double least = least_loss(qr, sb_columns(qr->q, 0, MIN(width, qr->done)));
     for (unsigned pass = 2; pass <= MOST_PASSES; pass++) {
         const sb_qr_survey survey = sb_qr_survey_of(qr, pass == 2 ? slack : SLACK_AFTER_REPEAT);
-        if (survey.sound < qr->done)
-            qr->passes = MAX(qr->passes, pass);
         for (size_t k = 0; k * width < qr->done; k++) {
             const span block = {k * width, MIN((k + 1) * width, qr->done)};
+            if (survey.askew[k] || survey.reach[k] > 0)
+                qr->passes = MAX(qr->passes, pass);
             const double loss = project_again(qr, block, survey.reach[k]);
             if ((survey.askew[k] || !(loss <= least)) && !repeat_pass(qr, block))
                 return false;

@@ -42,8 +42,8 @@ bool sb_qr_extend(sb_qr *qr, size_t end, double cut);
 double sb_qr_remainder_size(const sb_qr *qr);
 /* Projects out the block that is held. Extending and the next two need that to have been done. */
 void sb_qr_settle(sb_qr *qr);
-/* Column j of the remainder becomes what column order[j] was, and so does that of R above it. */
-void sb_qr_reorder(sb_qr *qr, const sb_buffer *order);
+/* Permutes the remainder's first columns, and R's above them: j gets what order[j] had. */
+void sb_qr_reorder(sb_qr *qr, const sb_buffer *order, size_t count);
 /* Projects Q out of the remainder once more. `spare` has room for R. */
 void sb_qr_clean_remainder(sb_qr *qr, sb_buffer *spare);
 
@@ -60,7 +60,6 @@ typedef struct sb_qr_survey {
     double excess;         /* The error that it causes, over what is allowed. */
     bool askew[SB_THIN];   /* The block needs another pass for its own sake. */
     size_t reach[SB_THIN]; /* This many of Q's first columns must be projected out of it again. */
-    size_t sound;          /* The columns before the first block that needs either. */
 } sb_qr_survey;
 
 /* `slack` multiplies the error that is allowed. */

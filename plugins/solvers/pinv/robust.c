@@ -1,5 +1,5 @@
 /* Three tiers, of which the first to pass the certificate gives the answer: the quick routes, which
- * need symmetry or full rank; pivoted CholeskyQR in bands, at any rank; and an SVD on the host. A
+ * need symmetry or full rank; QR with pivoting in bands, at any rank; and an SVD on the host. A
  * skinny matrix has a route of its own. */
 #include "solvers/pinv/solver.h"
 
@@ -57,6 +57,7 @@ static bool full_rank_route(sb_pinv_solver *s, sb_qr *qr)
 static bool any_rank_route(sb_pinv_solver *s, sb_qr *qr)
 {
     s->result.tier = 2;
+    s->result.by_null_space = false;
     const size_t rank = sb_pinv_by_bands(s, qr);
     return rank > 0 && sb_pinv_certify(s, rank, as_good_as_an_svd);
 }

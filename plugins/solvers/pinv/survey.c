@@ -2,7 +2,7 @@
  *
  * With E = Q^T Q - I, the inverse X = Y Q^T has X A - I = Y E R. So the overlap of blocks j and k
  * counts by the size of Y's columns in j and of R's rows in k. Modified Gram-Schmidt leaves an
- * overlap of epsilon times that same product (Björck, 1967), and storing X already costs epsilon
+ * overlap of epsilon times that same product, and storing X already costs epsilon
  * times the condition number. Hence only pairs whose singular values lie further apart than its
  * square root do harm, and those are half of the pairs at most.
  *
@@ -78,7 +78,7 @@ static errors measure(const sb_qr *qr)
 sb_qr_survey sb_qr_survey_of(const sb_qr *qr, double slack)
 {
     const size_t n = qr->done, width = qr->o->width, blocks = sb_pieces(n, width);
-    sb_qr_survey survey = {.sound = n};
+    sb_qr_survey survey = {0};
     if (qr->orthonormal == n)
         return survey;
     const errors found = measure(qr);
@@ -93,8 +93,6 @@ sb_qr_survey sb_qr_survey_of(const sb_qr *qr, double slack)
         for (; reach > 0 && found.of_pair[j][reach - 1] <= spare; reach--)
             spare -= found.of_pair[j][reach - 1];
         survey.reach[j] = reach * width;
-        if (survey.askew[j] || reach > 0)
-            survey.sound = MIN(survey.sound, j * width);
         for (size_t k = 0; k <= j; k++)
             survey.excess = hypot(survey.excess, sqrt(found.of_pair[j][k] / share));
     }

@@ -64,8 +64,13 @@ size_t sb_pinv_by_symmetry(sb_pinv_solver *s)
     const double sign = sb_trace_of(dense, a).sum < 0 ? -1 : 1;
     sb_scale(dense, a.buffer, n * n, sign, 0, s->output);
 
+    /* A column whose diagonal entry is not positive cannot be a pivot. */
+    const sb_trace trace = sb_trace_of(dense, g);
+    if (n - trace.positive > n / NULL_SHARE)
+        return 0;
+
     /* A pivot is at least the least eigenvalue, and rounding leaves a zero one below this. */
-    const double least_pivot = 8 * s->cutoff * sb_trace_of(dense, g).largest;
+    const double least_pivot = 8 * s->cutoff * trace.largest;
     sb_view y = sb_view_of(s->y, n, n);
     const size_t rank = least_pivot > 0 ? sb_cholesky(dense, g, 0, least_pivot, NULL, y) : 0;
     if (rank == n)
