@@ -317,7 +317,7 @@ static const sb_trial trials[] = {
     {"one box", "every-operation", .size = 1, .least_solved = 1},
     {"part of a vector", "every-operation", .size = 7, .least_solved = 1},
     {"edges of domains", "every-operation", .size = 131, .twist = "edges", .least_solved = 1},
-    {"part of a group", "rosenbrock", .size = 1031, .options = "n=2", .least_solved = 1},
+    {"part of a group", "rosenbrock", .size = 1040, .options = "n=2", .least_solved = 1},
     {"long tape", "generated", .size = 9, .options = LONG_TAPE, .least_solved = 1},
     {"edges on a long tape", "generated", .size = 2, .options = LONG_TAPE, .twist = "edges",
      .least_solved = 1},

@@ -15,6 +15,8 @@ static void write_expression(GString *out, const sb_plan_step *step, sb_type pre
     const unsigned arity = sb_plan_arity(step->kind);
     if (step->kind == SB_OP_INPUT) {
         g_string_append_printf(out, "INPUT(%d", step->number);
+    } else if (step->kind == SB_PLAN_FETCH) {
+        g_string_append_printf(out, "FETCH(%d", step->number);
     } else if (step->kind == SB_OP_CONST) {
         g_string_append(out, "fast_of(");
         write_splat(out, step->lo, precision);
@@ -23,7 +25,7 @@ static void write_expression(GString *out, const sb_plan_step *step, sb_type pre
     } else if (sb_plan_has_factor(step->kind)) {
         g_string_append_printf(out, "fast_%s(v%u, v%u, ", name, operands[0], operands[arity - 1]);
         write_splat(out, step->lo, precision);
-    } else if (step->kind >= SB_PLAN_SIN_OF) {
+    } else if (step->kind >= SB_PLAN_SIN_OF && step->kind <= SB_PLAN_TAN_OF) {
         g_string_append_printf(out, "%s(v%u.each[%d], &ok", name, operands[0], step->number);
     } else {
         g_string_append_printf(out, "fast_%s(v%u, v%u, v%u, %d, &ok", name, operands[0],
@@ -38,7 +40,9 @@ void sb_plan_write_code(const sb_plan *plan, sb_type precision, GString *out)
     for (uint32_t i = 0; i < plan->count; i++) {
         const sb_plan_step *step = &plan->steps[i];
         if (step->kind == SB_PLAN_OUTPUT) {
-            g_string_append_printf(out, "    OUTPUT(%d, v%u)", step->number, step->operands[0]);
+            g_string_append_printf(out, "    RESULT(%d, v%u)", step->number, step->operands[0]);
+        } else if (step->kind == SB_PLAN_PARK) {
+            g_string_append_printf(out, "    PARK(%d, v%u)", step->number, step->operands[0]);
         } else if (step->kind == SB_PLAN_GUARD) {
             g_string_append_printf(out, "    fast_guard(v%u, &ok)", step->operands[0]);
         } else {

@@ -1,17 +1,18 @@
 /* The interval family on the built-in backends. The harness has differentiated the graph, so the
  * four methods differ only in the graph that they bring. */
 #include "device/driver.h"
+#include "solvers/interval/rounding.h"
 #include "solvers/interval/tape.h"
-
-#include <float.h>
-#include <math.h>
 
 /* The largest graphs, by sb_graph_weight, that compile in a few seconds. OpenCL compilers for CPUs
  * are the slowest. */
 enum { LARGEST_COMPILED = 1200, LARGEST_ON_OPENCL_CPU = 60, POINT_FACTOR = 5 };
-enum { PROBES = 256, CAREFUL_FIELDS = 3 };
+enum { CAREFUL_FIELDS = 3 };
 /* This much for each group leaves room for about a quarter of a GPU's work items. */
 enum { MOST_SHARED_BYTES = 48 << 10, OCCUPANCY_DIVISOR = 4 };
+/* What a GPU's straight-line code keeps in registers between steps, and the size of its groups if
+ * it parks the rest. */
+enum { HELD_BYTES = 256, CODE_GROUP = 64 };
 #define LARGEST_WORKSPACE_BYTES ((size_t)2 << 30)
 
 typedef struct pass {
@@ -23,19 +24,10 @@ typedef struct pass {
 typedef struct state {
     bool point, compiled;
     pass fast, careful; /* Plain floating point has no careful pass. */
+    uint32_t places;    /* In shared memory, for each work item of straight-line code. */
     uint32_t team;      /* The work items that share a box. */
     sb_buffer *box_lo, *box_hi, *lo, *hi, *smooth, *workspace;
 } state;
-
-/* The error of each library function in ulps, in f64 and in f32, as its maker documents it. */
-static const struct {
-    const char *name;
-    int host, opencl, cuda_f64, cuda_f32;
-} library_errors[] = {
-    {"ULPS_EXP", 4, 3, 1, 2},   {"ULPS_EXPM1", 4, 3, 1, 1}, {"ULPS_LOG", 4, 3, 1, 1},
-    {"ULPS_SIN", 4, 4, 2, 2},   {"ULPS_TAN", 4, 5, 2, 4},   {"ULPS_ATAN", 4, 5, 2, 2},
-    {"ULPS_ATAN2", 4, 6, 2, 3}, {"ULPS_TANH", 4, 5, 1, 2},  {"ULPS_POW", 4, 16, 2, 4},
-};
 
 /* 0 if the option is absent, and otherwise 1 or 2. */
 static int choose(sb_job *job, const char *key, const char *first, const char *second)
@@ -44,32 +36,6 @@ static int choose(sb_job *job, const char *key, const char *first, const char *s
     if (given && strcmp(given, first) != 0 && strcmp(given, second) != 0)
         sb_job_fail(job, SB_ERR_INPUT, "-P %s=%s: choose %s or %s", key, given, first, second);
     return !given ? 0 : strcmp(given, first) == 0 ? 1 : 2;
-}
-
-static void define_rounding(sb_job *job)
-{
-    const sb_traits *traits = job->traits;
-    const bool f64 = job->spec->precision == SB_F64;
-    const bool host = traits->kind == SB_KIND_CPU;
-    const bool cuda = strcmp(sb_this_platform.name, "cuda") == 0;
-    const int rounding = choose(job, "rounding", "directed", "stepped");
-    if (rounding == 1 &&
-        !(traits->directed_rounding && job->lanes == (f64 ? traits->lanes_f64 : traits->lanes_f32)))
-        sb_job_fail(job, SB_ERR_UNSUPPORTED, "this device has no directed rounding");
-    sb_job_define(job, "STEPPED", rounding == 2);
-    sb_job_define(job, "EXACT_DIVISION", f64 || traits->exact_f32_division);
-    sb_job_define(job, "HOST_LIBM", host);
-    sb_job_define_scalar(job, "GUARD", sb_plan_guard(job->spec->precision));
-    int largest = 0;
-    for (size_t i = 0; i < SB_COUNT(library_errors); i++) {
-        const int ulps = host    ? library_errors[i].host
-                         : !cuda ? library_errors[i].opencl
-                         : f64   ? library_errors[i].cuda_f64
-                                 : library_errors[i].cuda_f32;
-        sb_job_define(job, library_errors[i].name, ulps);
-        largest = MAX(largest, ulps);
-    }
-    sb_job_metric(job, "assumed_ulps", largest);
 }
 
 /* Beside straight-line code the interpreter has only what the graph uses. Otherwise it has all, so
@@ -125,6 +91,25 @@ static void make_plans(sb_job *job, const sb_graph *graph)
     sb_plan_shorten_lives(&s->fast.plan);
 }
 
+static void write_straight_kernel(sb_job *job, uint32_t rows)
+{
+    state *s = job->state;
+    if (job->traits->kind == SB_KIND_CPU) {
+        sb_job_define(job, "ROWS", rows);
+        sb_job_define(job, "ALIGNED", job->spec->size > 0 && job->spec->size % job->lanes == 0);
+        sb_job_include(job, "interval/strips.h");
+    } else {
+        /* AMD's cards have more registers than shared memory. */
+        if (sb_on_cuda())
+            s->places = sb_plan_park(&s->fast.plan, (uint32_t)(HELD_BYTES / value_bytes(job)),
+                                     near_values(job) / CODE_GROUP);
+        sb_job_define(job, "CODE_GROUP", CODE_GROUP);
+        sb_job_define(job, "PLACES", s->places);
+        sb_job_include(job, "interval/threads.h");
+    }
+    sb_plan_write_code(&s->fast.plan, job->spec->precision, job->source);
+}
+
 static void write_source(sb_job *job)
 {
     state *s = job->state;
@@ -150,49 +135,16 @@ static void write_source(sb_job *job)
     }
     define_steps(job);
     if (!s->point)
-        define_rounding(job);
+        sb_define_rounding(job, (sb_rounding)choose(job, "rounding", "directed", "stepped"));
     sb_job_include(job, job->traits->host_processor ? "interval/runs.h" : "interval/teams.h");
     if (s->compiled)
-        sb_plan_write_code(&s->fast.plan, job->spec->precision, job->source);
+        write_straight_kernel(job, graph->output_count);
 }
 
-/* Many work items run it, because each thread of a CPU has its own floating-point mode. */
 static void probe(sb_job *job)
 {
-    static const char *const causes[] = {"its bounds on 1/3 miss it",
-                                         "its bounds on 1 + 2^-60 miss it",
-                                         "sums are reordered or not rounded to nearest",
-                                         "it flushes subnormal numbers to zero",
-                                         "it fuses a product with a sum",
-                                         "it assumes that no number is infinite or NaN"};
-    static const double f64[] = {1,
-                                 3,
-                                 0x1p-60,
-                                 0x1.5555555555555p-2,
-                                 0x1.5555555555556p-2,
-                                 DBL_MIN,
-                                 1 + 0x1p-30,
-                                 1 + 0x1p-29,
-                                 HUGE_VAL,
-                                 HUGE_VAL};
-    static const double f32[] = {1,        3,           0x1p-60,     0x1.555554p-2, 0x1.555556p-2,
-                                 0x1p-126, 1 + 0x1p-14, 1 + 0x1p-13, HUGE_VAL,      HUGE_VAL};
-    const state *s = job->state;
-    if (s->point)
-        return;
-    sb_buffer *given =
-        sb_upload_scalars(job, job->spec->precision == SB_F64 ? f64 : f32, SB_COUNT(f64));
-    int32_t faults[PROBES] = {0};
-    sb_buffer *found = sb_job_scratch(job, sizeof faults);
-    SB_LAUNCH(job, "probe", PROBES, 0, sb_arg_buffer(given), sb_arg_i32(PROBES),
-              sb_arg_buffer(found));
-    sb_job_read(job, found, 0, sizeof faults, faults);
-    for (size_t i = 0; i < PROBES; i++)
-        for (size_t test = 0; test < SB_COUNT(causes); test++)
-            if (faults[i] >> test & 1)
-                sb_job_fail(job, SB_ERR_UNSUPPORTED,
-                            "interval arithmetic is not sound with this device and compiler: %s",
-                            causes[test]);
+    if (!((const state *)job->state)->point)
+        sb_probe_rounding(job);
 }
 
 /* Orders the steps for the device's interpreter, and gives them slots. Returns how many of the fast
@@ -268,6 +220,16 @@ static void prepare(sb_job *job)
     sb_job_metric(job, "workspace_bytes", (double)bytes);
 }
 
+/* A CPU's threads take strips as they fall idle, and a GPU's take a box each. */
+static uint64_t straight_work_items(const sb_job *job)
+{
+    enum { STRIP_VECTORS = 1024 };
+    const uint64_t vectors = sb_job_work_items(job, job->spec->size);
+    if (job->traits->kind != SB_KIND_CPU)
+        return vectors;
+    return MIN(vectors, job->threads * (1 + vectors / job->threads / STRIP_VECTORS));
+}
+
 static void launch_pass(sb_job *job, const char *kernel, const pass *p)
 {
     enum { BATCH_ARGS = 6 }; /* Straight-line code takes no tape. */
@@ -286,7 +248,8 @@ static void launch_pass(sb_job *job, const char *kernel, const pass *p)
                            sb_arg_i32((int32_t)s->team)};
     const unsigned group = job->traits->host_processor ? 1 : SB_TAPE_GROUP;
     if (p->workers == 0)
-        sb_job_launch(job, kernel, sb_job_work_items(job, job->spec->size), 0, args, BATCH_ARGS);
+        sb_job_launch(job, kernel, straight_work_items(job), s->places > 0 ? CODE_GROUP : 0, args,
+                      BATCH_ARGS);
     else
         sb_job_launch(job, kernel, p->workers * group, group, args, SB_COUNT(args));
 }

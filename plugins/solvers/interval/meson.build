@@ -1,6 +1,6 @@
-driver_sources += files('arcs.c', 'code.c', 'driver.c', 'order.c', 'plan.c', 'slots.c',
-  'specialise.c', 'tape.c')
+driver_sources += files('arcs.c', 'code.c', 'driver.c', 'order.c', 'park.c', 'plan.c', 'rounding.c',
+  'slots.c', 'specialise.c', 'tape.c')
 foreach name : ['batch.h', 'careful.h', 'circle.h', 'fast.h', 'point.h', 'rounding.h', 'runs.h',
-  'steps.h', 'teams.h']
+  'steps.h', 'strips.h', 'teams.h', 'threads.h']
   kernel_files += files('kernels' / name)
 endforeach

@@ -3,17 +3,19 @@
 
 /* How far ahead an interpreter's order looks for steps of one kind. */
 enum { WINDOW = 8192 };
+/* The search for the next output tries them all each time, which only a small plan can afford. */
+enum { MOST_SEARCHED = 2048 };
 
 #define WAITING UINT32_MAX
 
 typedef struct ordering {
-    sb_plan *plan;
+    const sb_plan *plan;
     sb_plan_step *ordered;
     uint32_t *moved_to; /* Each old step's new place, or WAITING. */
     uint32_t placed;
 } ordering;
 
-static ordering begin(sb_plan *plan)
+static ordering begin(const sb_plan *plan)
 {
     ordering o = {plan, g_new(sb_plan_step, plan->count + 1), g_new(uint32_t, plan->count + 1), 0};
     memset(o.moved_to, 0xff, (plan->count + 1) * sizeof *o.moved_to);
@@ -26,11 +28,16 @@ static void place(ordering *o, uint32_t index)
     o->ordered[o->placed++] = sb_plan_renumbered(o->plan->steps[index], o->moved_to);
 }
 
-static void end(const ordering *o)
+static sb_plan end(const ordering *o)
 {
-    g_free(o->plan->steps);
-    o->plan->steps = o->ordered;
     g_free(o->moved_to);
+    return (sb_plan){.steps = o->ordered, .count = o->placed};
+}
+
+static void replace(sb_plan *plan, sb_plan other)
+{
+    g_free(plan->steps);
+    *plan = other;
 }
 
 /* The first operand that is still to be placed, or WAITING if there is none. */
@@ -57,7 +64,7 @@ void sb_plan_restore_order(sb_plan *plan)
                 stack[depth++] = operand;
         }
     }
-    end(&o);
+    replace(plan, end(&o));
 }
 
 /* ---- Few values alive ---- */
@@ -65,8 +72,13 @@ void sb_plan_restore_order(sb_plan *plan)
 typedef struct usage {
     uint32_t first, count; /* Its part of the list of readers. */
     uint32_t left;         /* The readings still to come. */
-    bool constant;
 } usage;
+
+/* Code names its constants in its instructions, so they are not counted as alive. */
+static bool is_constant(const sb_plan *plan, uint32_t index)
+{
+    return plan->steps[index].kind == SB_OP_CONST;
+}
 
 /* Whether a step can run now, and would end the life of an operand or make no result. */
 static bool relieves(const ordering *o, const usage *uses, uint32_t index)
@@ -76,10 +88,10 @@ static bool relieves(const ordering *o, const usage *uses, uint32_t index)
     bool frees = step->kind == SB_PLAN_GUARD || step->kind == SB_PLAN_OUTPUT;
     for (unsigned k = 0; k < arity; k++) {
         const uint32_t operand = step->operands[k];
-        if (o->moved_to[operand] == WAITING && o->plan->steps[operand].kind != SB_OP_CONST)
+        if (o->moved_to[operand] == WAITING && !is_constant(o->plan, operand))
             return false;
         const uint32_t readings = 1 + (k + 1 < arity && step->operands[k + 1] == operand ? 1U : 0U);
-        frees = frees || (!uses[operand].constant && uses[operand].left == readings);
+        frees = frees || (!is_constant(o->plan, operand) && uses[operand].left == readings);
     }
     return frees && o->moved_to[index] == WAITING;
 }
@@ -103,13 +115,9 @@ static void place_and_offer(ordering *o, usage *uses, const uint32_t *readers, u
 static uint32_t *list_readers(const sb_plan *plan, usage *uses)
 {
     uint32_t *readers = g_new(uint32_t, 3 * (size_t)plan->count + 1);
-    for (uint32_t i = 0; i < plan->count; i++) {
-        uses[i].constant = plan->steps[i].kind != SB_OP_INPUT;
-        for (unsigned k = 0; k < sb_plan_arity(plan->steps[i].kind); k++) {
+    for (uint32_t i = 0; i < plan->count; i++)
+        for (unsigned k = 0; k < sb_plan_arity(plan->steps[i].kind); k++)
             uses[plan->steps[i].operands[k]].left++;
-            uses[i].constant &= uses[plan->steps[i].operands[k]].constant;
-        }
-    }
     for (uint32_t i = 1; i < plan->count; i++)
         uses[i].first = uses[i - 1].first + uses[i - 1].left;
     for (uint32_t i = 0; i < plan->count; i++)
@@ -120,46 +128,123 @@ static uint32_t *list_readers(const sb_plan *plan, usage *uses)
     return readers;
 }
 
-static uint32_t most_alive(const sb_plan_step *steps, uint32_t count)
+static uint32_t most_alive(const sb_plan *plan)
 {
-    g_autofree bool *alive = g_new0(bool, count + 1);
+    g_autofree bool *alive = g_new0(bool, plan->count + 1);
     uint32_t now = 0, most = 0;
-    for (uint32_t i = count; i-- > 0;) {
+    for (uint32_t i = plan->count; i-- > 0;) {
         now -= alive[i];
-        for (unsigned k = 0; k < sb_plan_arity(steps[i].kind); k++) {
-            now += !alive[steps[i].operands[k]];
-            alive[steps[i].operands[k]] = true;
+        for (unsigned k = 0; k < sb_plan_arity(plan->steps[i].kind); k++) {
+            const uint32_t operand = plan->steps[i].operands[k];
+            now += !alive[operand] && !is_constant(plan, operand);
+            alive[operand] = !is_constant(plan, operand);
         }
         most = MAX(most, now);
     }
     return most;
 }
 
+/* The steps still to be placed that an output needs, and how often they read each value. */
+typedef struct cone {
+    GArray *steps;
+    uint32_t *readings;
+} cone;
+
+static void clear_cone(const sb_plan *plan, const cone *c)
+{
+    for (guint i = 0; i < c->steps->len; i++) {
+        const sb_plan_step *step = &plan->steps[g_array_index(c->steps, uint32_t, i)];
+        for (unsigned k = 0; k < sb_plan_arity(step->kind); k++)
+            c->readings[step->operands[k]] = 0;
+    }
+    g_array_set_size(c->steps, 0);
+}
+
+/* Returns how many more values would be alive after the output than before. */
+static int64_t explore(const ordering *o, const usage *uses, uint32_t output, const cone *c)
+{
+    int64_t growth = 0;
+    clear_cone(o->plan, c);
+    g_array_append_val(c->steps, output);
+    for (guint i = 0; i < c->steps->len; i++) {
+        const sb_plan_step *step = &o->plan->steps[g_array_index(c->steps, uint32_t, i)];
+        for (unsigned k = 0; k < sb_plan_arity(step->kind); k++) {
+            const uint32_t operand = step->operands[k];
+            if (is_constant(o->plan, operand))
+                continue;
+            if (c->readings[operand]++ == 0 && o->moved_to[operand] == WAITING) {
+                g_array_append_val(c->steps, operand);
+                growth++;
+            }
+            growth -= c->readings[operand] == uses[operand].left;
+        }
+    }
+    return growth;
+}
+
+/* Finds the cone of the output that leaves fewest values alive. Returns that output, or WAITING. */
+static uint32_t lightest_output(const ordering *o, const usage *uses, const cone *c)
+{
+    uint32_t best = WAITING;
+    int64_t least = INT64_MAX;
+    for (uint32_t i = 0; i < o->plan->count; i++) {
+        if (o->plan->steps[i].kind != SB_PLAN_OUTPUT || o->moved_to[i] != WAITING)
+            continue;
+        const int64_t growth = explore(o, uses, i, c);
+        best = growth < least ? i : best;
+        least = MIN(growth, least);
+    }
+    if (best != WAITING)
+        explore(o, uses, best, c);
+    return best;
+}
+
+/* Places a step, and after it every step that then frees a value. */
+static void place_and_relieve(ordering *o, usage *uses, const uint32_t *readers, uint32_t index,
+                              GArray *offered)
+{
+    if (o->moved_to[index] != WAITING || is_constant(o->plan, index))
+        return;
+    place_and_offer(o, uses, readers, index, offered);
+    while (offered->len > 0) {
+        const uint32_t next = g_array_index(offered, uint32_t, offered->len - 1);
+        g_array_set_size(offered, offered->len - 1);
+        if (relieves(o, uses, next))
+            place_and_offer(o, uses, readers, next, offered);
+    }
+}
+
 /* Output by output, every term of a sum would stay alive until the Hessian. Here a step runs as
  * soon as it frees a value, so a term's derivatives are written before the next term starts. */
-void sb_plan_shorten_lives(sb_plan *plan)
+static sb_plan relieved(const sb_plan *plan, bool lightest_first)
 {
     g_autofree usage *uses = g_new0(usage, plan->count + 1);
     g_autofree uint32_t *readers = list_readers(plan, uses);
+    g_autofree uint32_t *readings = g_new0(uint32_t, plan->count + 1);
     g_autoptr(GArray) offered = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) needed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    const cone c = {needed, readings};
     ordering o = begin(plan);
-    for (int constants = 1; constants >= 0; constants--)
-        for (uint32_t i = 0; i < plan->count; i++) {
-            if (o.moved_to[i] != WAITING || plan->steps[i].kind == SB_OP_CONST ||
-                uses[i].constant != constants)
-                continue;
-            place_and_offer(&o, uses, readers, i, offered);
-            while (offered->len > 0) {
-                const uint32_t next = g_array_index(offered, uint32_t, offered->len - 1);
-                g_array_set_size(offered, offered->len - 1);
-                if (relieves(&o, uses, next))
-                    place_and_offer(&o, uses, readers, next, offered);
-            }
-        }
-    /* The rule is greedy, and can lose. */
-    if (most_alive(o.ordered, o.placed) >= most_alive(plan->steps, plan->count))
-        memcpy(o.ordered, plan->steps, plan->count * sizeof *o.ordered);
-    end(&o);
+    for (uint32_t output; lightest_first && (output = lightest_output(&o, uses, &c)) != WAITING;)
+        for (uint32_t i = 0; i <= output; i++)
+            if (readings[i] > 0 || i == output)
+                place_and_relieve(&o, uses, readers, i, offered);
+    for (uint32_t i = 0; i < plan->count; i++)
+        place_and_relieve(&o, uses, readers, i, offered);
+    return end(&o);
+}
+
+/* The rules are greedy, and can lose. */
+void sb_plan_shorten_lives(sb_plan *plan)
+{
+    for (int lightest_first = 0; lightest_first <= (plan->count <= MOST_SEARCHED);
+         lightest_first++) {
+        const sb_plan other = relieved(plan, lightest_first);
+        if (most_alive(&other) < most_alive(plan))
+            replace(plan, other);
+        else
+            g_free(other.steps);
+    }
 }
 
 /* ---- For a CPU's interpreter ---- */
@@ -233,7 +318,7 @@ void sb_plan_gather_runs(sb_plan *plan)
     }
     g_free(a.lacking);
     g_free(a.heights);
-    end(&o);
+    replace(plan, end(&o));
 }
 
 /* ---- For a GPU's interpreter ---- */

@@ -12,7 +12,7 @@ static const struct {
     {"add_scale", 2, true},    {"add_flip", 2, true}, {"add_stretch", 3, false},
     {"sub_stretch", 3, false}, {"add_mul", 3, false}, {"sub_mul", 3, false},
     {"arcs", 2, false},        {"sin_of", 1, false},  {"cos_of", 1, false},
-    {"tan_of", 1, false},
+    {"tan_of", 1, false},      {"park", 1, false},    {"fetch", 0, false},
 };
 
 const char *sb_plan_name(uint32_t kind)

@@ -25,6 +25,9 @@ enum {
     SB_PLAN_SIN_OF,
     SB_PLAN_COS_OF,
     SB_PLAN_TAN_OF,
+    /* Only in a GPU's code: a value goes to place `number` of shared memory, or comes back. */
+    SB_PLAN_PARK,
+    SB_PLAN_FETCH,
     SB_PLAN_KINDS
 };
 
@@ -64,6 +67,9 @@ void sb_plan_share_arcs(sb_plan *plan, bool paired);
 void sb_plan_restore_order(sb_plan *plan);
 /* Reorders the steps so that they need fewer registers or slots. */
 void sb_plan_shorten_lives(sb_plan *plan);
+/* Keeps at most `registers` values at hand, or as many more as it takes for the rest to fit in
+ * `most_places` of shared memory. Returns the places that it uses. The order must then stay. */
+uint32_t sb_plan_park(sb_plan *plan, uint32_t registers, uint32_t most_places);
 /* Gathers steps of one kind into runs, which suits an interpreter on a CPU. */
 void sb_plan_gather_runs(sb_plan *plan);
 /* A copy in rounds of `team` steps that do not depend on each other. */

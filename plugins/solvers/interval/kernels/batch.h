@@ -3,7 +3,8 @@
  * boxes for which that was false. `fast` is straight-line code or, for a graph too large to
  * compile, an interpreter of a tape; `careful` is seldom needed, and always interprets.
  *
- * This file has the batch's rows and the straight-line kernel. The driver defines POINT. */
+ * Straight-line code is BEGIN_COMPILED, a statement for each step, and END_COMPILED, which strips.h
+ * or threads.h defines. The interpreters are in runs.h and teams.h. The driver defines POINT. */
 #include "../prelude/moves.h"
 #include "fast.h"
 #include "point.h"
@@ -51,18 +52,9 @@ FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
     if (!POINT)                                                                                    \
     i_store(smooth + item, i_where(ok, i_splat(1), i_splat(AGAIN)), valid)
 
-/* The straight-line kernel is BEGIN_COMPILED, a statement for each step, and END_COMPILED. */
-#define BEGIN_COMPILED                                                                             \
-    KERNEL(fast,                                                                                   \
-           (i64 count, GLOBAL const scalar *RESTRICT box_lo, GLOBAL const scalar *RESTRICT box_hi, \
-            GLOBAL scalar *RESTRICT lo, GLOBAL scalar *RESTRICT hi, GLOBAL i32 *RESTRICT smooth))  \
-    {                                                                                              \
-        const i64 item = first_item();                                                             \
-        if (item >= count)                                                                         \
-            return;                                                                                \
-        const mask valid = first_lanes(count - item);                                              \
-        const int aligned = count % LANES == 0;                                                    \
-        mask ok = mask_if(1);
-#define END_COMPILED                                                                               \
-    FINISH(ok);                                                                                    \
-    }
+/* On the host's processor, each work item has an equal part of the batch. */
+#define OWN_SHARE ((count + work_items() * LANES - 1) / (work_items() * LANES) * LANES)
+#define FOR_OWN_ITEMS                                                                              \
+    const i64 share = OWN_SHARE;                                                                   \
+    for (i64 item = work_item() * share; item < count && item < (work_item() + 1) * share;         \
+         item += LANES)

@@ -2,11 +2,6 @@
  * the tape. The steps come in runs of one kind, so that few of them cost an indirect jump. */
 #include "steps.h"
 
-#define FOR_OWN_ITEMS                                                                              \
-    const i64 share = (count + work_items() * LANES - 1) / (work_items() * LANES) * LANES;         \
-    for (i64 item = work_item() * share; item < count && item < (work_item() + 1) * share;         \
-         item += LANES)
-
 #if !COMPILED
 FUNCTION value read_value(GLOBAL const scalar *own, i32 boxes, u32 slot)
 {
@@ -70,6 +65,7 @@ KERNEL(fast, (TAPE_PARAMETERS))
         fast_guard(sums, &ok);
         FINISH(ok);
     }
+    end_streams();
 }
 #endif
 
