@@ -137,6 +137,21 @@ static void a_repeated_or_zero_column_may_stand_anywhere(void **state)
     }
 }
 
+/* Column 5 is nearly column 4, and only column 190 shows their difference in full. */
+static void a_poor_choice_among_the_first_columns_costs_no_digits(void **state)
+{
+    open_backend(state);
+    for (int decades = 1; decades <= 4; decades++) {
+        g_auto(rig) r;
+        rig_build(&r, "uniform", 300, SB_F64, "", 1);
+        double(*a)[200] = r.spec.inputs[0]->data;
+        for (size_t i = 0; i < 300; i++)
+            a[i][5] = a[i][4] + pow(10, -decades) * a[i][190];
+        rig_expect(&r, &openmp, "robust", SB_PASS, SB_PASS);
+        assert_true(in_units_of_rounding(&r, "penrose") < 3);
+    }
+}
+
 static void a_block_that_is_ill_conditioned_in_itself_takes_a_shift(void **state)
 {
     open_backend(state);
@@ -448,6 +463,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(second_passes_go_wherever_they_matter),
         cmocka_unit_test(the_rank_may_run_out_anywhere_in_a_block),
         cmocka_unit_test(a_repeated_or_zero_column_may_stand_anywhere),
+        cmocka_unit_test(a_poor_choice_among_the_first_columns_costs_no_digits),
         cmocka_unit_test(a_block_that_is_ill_conditioned_in_itself_takes_a_shift),
         cmocka_unit_test(a_small_null_space_is_projected_out),
         cmocka_unit_test(threads_share_products_whose_sides_end_within_a_tile),

@@ -156,11 +156,16 @@ size_t sb_pinv_by_bands(sb_pinv_solver *s, sb_qr *qr)
     g_autofree int32_t *places = g_new(int32_t, n);
     for (size_t j = 0; j < n; j++)
         places[j] = (int32_t)j;
+    const sb_view unpivoted = sb_block(qr->y, 0, 0, qr->done, qr->done);
+    const double longest = qr->done > 0 ? sb_probe_longest_column(&s->probes, unpivoted) : 0;
     if (!sb_job_ok(s->dense.job) || !find_range(s, qr, places))
         return 0;
     /* A small null space is the quicker way, and the rows are the more accurate. */
     s->result.by_null_space = !qr->careful && qr->done < n && n - qr->done <= n / 3;
     const bool formed = s->result.by_null_space ? invert_by_null_space(s, qr, places)
                                                 : invert_by_rows(s, qr, places);
-    return formed ? qr->done : 0;
+    /* If a column of Y is longer than all of X, the columns that were taken as they came were
+     * nearly dependent where others were not. That has cost digits which pivoting would keep. */
+    const bool poor_start = longest > 0 && longest > sb_probe_size(&s->probes, sb_pinv_inverse(s));
+    return formed && !poor_start ? qr->done : 0;
 }
