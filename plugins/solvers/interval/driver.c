@@ -85,7 +85,7 @@ static void make_plans(sb_job *job, const sb_graph *graph)
         sb_plan_shorten_lives(&s->careful.plan);
     }
     if (!s->point && s->compiled)
-        sb_plan_share_arcs(&s->fast.plan, job->traits->kind == SB_KIND_CPU);
+        sb_plan_share_waves(&s->fast.plan, job->traits->kind == SB_KIND_CPU);
     if (!s->point && !s->compiled && !job->traits->host_processor)
         sb_plan_make_sums_products(&s->fast.plan);
     sb_plan_shorten_lives(&s->fast.plan);

@@ -7,12 +7,13 @@ static const struct {
     unsigned arity;
     bool has_factor;
 } further_kinds[SB_PLAN_KINDS - SB_OP_COUNT] = {
-    {"output", 1, false},      {"idle", 0, false},    {"guard", 1, false},
-    {"scale", 1, true},        {"flip", 1, true},     {"stretch", 2, false},
-    {"add_scale", 2, true},    {"add_flip", 2, true}, {"add_stretch", 3, false},
-    {"sub_stretch", 3, false}, {"add_mul", 3, false}, {"sub_mul", 3, false},
-    {"arcs", 2, false},        {"sin_of", 1, false},  {"cos_of", 1, false},
-    {"tan_of", 1, false},      {"park", 1, false},    {"fetch", 0, false},
+    {"output", 1, false},     {"idle", 0, false},        {"guard", 1, false},
+    {"scale", 1, true},       {"flip", 1, true},         {"stretch", 2, false},
+    {"before_add", 2, false}, {"before_sub", 2, false},  {"add_scale", 2, true},
+    {"add_flip", 2, true},    {"add_stretch", 3, false}, {"sub_stretch", 3, false},
+    {"add_mul", 3, false},    {"sub_mul", 3, false},     {"waves", 2, false},
+    {"sin_of", 1, false},     {"cos_of", 1, false},      {"park", 1, false},
+    {"fetch", 0, false},
 };
 
 const char *sb_plan_name(uint32_t kind)

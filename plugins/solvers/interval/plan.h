@@ -12,6 +12,9 @@ enum {
     SB_PLAN_SCALE,   /* A product with the positive number `lo`, */
     SB_PLAN_FLIP,    /* with the negative number `lo`, */
     SB_PLAN_STRETCH, /* or with an interval that has no negative member. */
+    /* Only on a CPU's tape: a product that the next step, an ADD_MUL or a SUB_MUL, alone reads. */
+    SB_PLAN_BEFORE_ADD,
+    SB_PLAN_BEFORE_SUB,
     /* A product that is added to the last operand, or taken from it. */
     SB_PLAN_ADD_SCALE,
     SB_PLAN_ADD_FLIP,
@@ -19,12 +22,11 @@ enum {
     SB_PLAN_SUB_STRETCH,
     SB_PLAN_ADD_MUL,
     SB_PLAN_SUB_MUL,
-    /* Only in code: the work that the sines, cosines and tangents of two angles share, and those
-     * functions of its first or second angle, as `number` says. */
-    SB_PLAN_ARCS,
+    /* Only in code: the sines and cosines of two angles, and one of those, of the first or the
+     * second angle as `number` says. */
+    SB_PLAN_WAVES,
     SB_PLAN_SIN_OF,
     SB_PLAN_COS_OF,
-    SB_PLAN_TAN_OF,
     /* Only in a GPU's code: a value goes to place `number` of shared memory, or comes back. */
     SB_PLAN_PARK,
     SB_PLAN_FETCH,
@@ -61,8 +63,8 @@ void sb_plan_make(sb_plan *plan, const sb_graph *graph, sb_type precision, bool 
 void sb_plan_specialise(sb_plan *plan, sb_type precision, bool guarded_sums);
 /* Writes the remaining sums as products within sums, so that a GPU can treat all alike. */
 void sb_plan_make_sums_products(sb_plan *plan);
-/* Gives each angle's circular functions one SB_PLAN_ARCS, which `paired` angles share by twos. */
-void sb_plan_share_arcs(sb_plan *plan, bool paired);
+/* Gives each angle's sine and cosine one SB_PLAN_WAVES, which `paired` angles share by twos. */
+void sb_plan_share_waves(sb_plan *plan, bool paired);
 /* Moves forward each step that an earlier one reads. */
 void sb_plan_restore_order(sb_plan *plan);
 /* Reorders the steps so that they need fewer registers or slots. */

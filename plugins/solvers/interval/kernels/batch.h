@@ -32,10 +32,12 @@ FUNCTION real read_row(GLOBAL const scalar *from, mask valid)
 
 FUNCTION void write_row(GLOBAL scalar *to, real x, mask valid, int aligned)
 {
-    if (LANES > 1 && aligned)
+    if (LANES > 1 && aligned) {
         stream(to, x);
-    else
-        store(to, x, valid);
+        return;
+    }
+    prefetch_far(to + 4 * LANES); /* An ordinary store reads its line first. */
+    store(to, x, valid);
 }
 
 /* These need `item`, `valid` and `aligned`. */

@@ -138,7 +138,7 @@ FAST(atan2) { *ok &= mask_not(holds_zero(a) & le(b.lo, ZERO)); return range_atan
 FAST(abs) { *ok &= mask_not(holds_zero(a)); return magnitudes(a); }
 /* clang-format on */
 
-/* An interval of angles, which its sine, cosine and tangent share. */
+/* An interval of angles, which its sine and cosine share. */
 typedef struct {
     circle_point lo, hi;
     real width;
@@ -149,7 +149,7 @@ typedef struct {
 } arcs;
 
 /* Two at once, since one has too few independent operations to keep a CPU busy. */
-FUNCTION arcs fast_arcs(value a, value b, value c, i32 n, mask *ok)
+FUNCTION arcs arcs_of(range a, range b, mask *ok)
 {
     const real angles[ANGLES] = {a.lo, a.hi, b.lo, b.hi};
     circle_point points[ANGLES];
@@ -188,29 +188,61 @@ FUNCTION range wave(real width, real at_lo, real at_hi, real first_slope, real l
     return between(where(trough, -ONE, r_max(y.lo, -ONE)), where(crest, ONE, r_min(y.hi, ONE)));
 }
 
-FUNCTION value sin_of(arc x, mask *ok)
+FUNCTION value sin_of(arc x)
 {
     return wave(x.width, x.lo.sin, x.hi.sin, x.lo.cos, x.hi.cos);
 }
 
 /* Its slope is minus the sine, and to negate both slopes is to swap them. */
-FUNCTION value cos_of(arc x, mask *ok)
+FUNCTION value cos_of(arc x)
 {
     return wave(x.width, x.lo.cos, x.hi.cos, x.hi.sin, x.lo.sin);
 }
 
+/* clang-format off */
+FAST(sin) { return sin_of(arcs_of(a, a, ok).each[0]); }
+FAST(cos) { return cos_of(arcs_of(a, a, ok).each[0]); }
+/* clang-format on */
+
 /* An arc narrower than pi holds a pole only if the cosine changes its sign. */
-FUNCTION value tan_of(arc x, mask *ok)
+FAST(tan)
 {
+    const arc x = arcs_of(a, a, ok).each[0];
     *ok &= lt(x.width, REAL(3)) & gt(x.lo.cos * x.hi.cos, ZERO);
     return around_own(x.lo.sin / x.lo.cos, x.hi.sin / x.hi.cos, LIT(ULPS_OWN_TAN));
 }
 
-/* clang-format off */
-FAST(sin) { return sin_of(fast_arcs(a, a, a, n, ok).each[0], ok); }
-FAST(cos) { return cos_of(fast_arcs(a, a, a, n, ok).each[0], ok); }
-FAST(tan) { return tan_of(fast_arcs(a, a, a, n, ok).each[0], ok); }
-/* clang-format on */
+/* The sines and cosines of two angles, for straight-line code. */
+typedef struct {
+    value sin[2], cos[2];
+    mask ok;
+} waves;
+
+/* A CPU calls it: copies would crowd the rest of the code out of its caches for instructions. */
+#if ON_CPU
+OUTLINED
+#else
+FUNCTION
+#endif
+waves waves_of(real a_lo, real a_hi, real b_lo, real b_hi)
+{
+    waves w;
+    w.ok = mask_if(1);
+    const arcs both = arcs_of(between(a_lo, a_hi), between(b_lo, b_hi), &w.ok);
+    UNROLL for (int k = 0; k < 2; k++)
+    {
+        w.sin[k] = sin_of(both.each[k]);
+        w.cos[k] = cos_of(both.each[k]);
+    }
+    return w;
+}
+
+FUNCTION waves fast_waves(value a, value b, value c, i32 n, mask *ok)
+{
+    const waves w = waves_of(a.lo, a.hi, b.lo, b.hi);
+    *ok &= w.ok;
+    return w;
+}
 
 /* A comparison is [1, 1] or [0, 0]. */
 FAST(lt)

@@ -33,6 +33,10 @@ FUNCTION void write_value(GLOBAL scalar *own, i32 boxes, u32 slot, value x)
 #define RUN_BY_FACTOR(name, arity)                                                                 \
     RUN_RESULT(STEP_##name, fast_##name(GET(1), GET(arity), splat(constants[NUMBER(*step)])))
 
+#define RUN_PAIR(first, second)                                                                    \
+    RUN(STEP_##first, const value term = fast_mul(GET(1), GET(2), GET(2), 0, &ok); step++;         \
+        PUT(watch_sums(STEP_##second, fast_##second(GET(1), GET(2), term, 0, &ok), &sums)))
+
 KERNEL(fast, (TAPE_PARAMETERS))
 {
     GLOBAL scalar *own = workspace + work_item() * slots * FAST_FIELDS * LANES;
@@ -59,6 +63,8 @@ KERNEL(fast, (TAPE_PARAMETERS))
                 RUN_OPERATION(sub_stretch, 3)
                 RUN_OPERATION(add_mul, 3)
                 RUN_OPERATION(sub_mul, 3)
+                RUN_PAIR(before_add, add_mul)
+                RUN_PAIR(before_sub, sub_mul)
 #endif
             }
         }

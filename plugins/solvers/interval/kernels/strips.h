@@ -1,95 +1,112 @@
-/* The straight-line kernel of a CPU. A work item takes a strip of the batch, a vector at a time.
+/* The straight-line kernel of a CPU. A work item takes a strip of the batch, a vector each turn.
  *
  * Each vector writes a cache line to every row of `lo` and of `hi`, and that can cost more than the
- * arithmetic. If the batch's size is a power of two, all those lines also queue for the same part
- * of the caches and the memory. So each of these streams passes through a delay line, of 0 to 7
- * vectors in turn. The driver defines ROWS, and ALIGNED if the batch is whole vectors. */
+ * arithmetic. Most results appear together, near the end. If the batch's size is a power of two,
+ * their lines also queue for the same part of the caches and the memory. So RESULT only holds them.
+ * The SENDs, which lie evenly through the code, write `lo` one turn later and `hi` two.
+ *
+ * The driver defines ROWS, and ALIGNED if the batch is whole vectors. */
 #include "batch.h"
 
-enum {
-    STREAMS = FAST_FIELDS * ROWS,
-    MOST_DELAYED = 64, /* More lines would push everything else out of the first cache. */
-    DELAYS = STREAMS <= MOST_DELAYED && LANES > 1 && ALIGNED ? 8 : 1,
-    CYCLE_VECTORS = DELAYS * (DELAYS - 1) / 2,
-    HELD_VECTORS = (STREAMS / DELAYS + 1) * CYCLE_VECTORS + 1
-};
+/* With more rows, what is held would fill the caches and the stack. */
+#define HOLDS (ROWS <= 256)
+
+/* Field 0 is `lo` and field 1 is `hi`. Each has a plane of ROWS vectors for this turn, and one for
+ * every turn of its delay. */
+#define DELAY(field) ((field) + 1)
+#define EACH_FIELD UNROLL for (int field = 0; field < FAST_FIELDS; field++)
+enum { PLANES = 5 };
 
 typedef struct {
     i64 count, first; /* Boxes in the batch, and the strip's first. */
-    scalar *lo, *hi;
-    real *held; /* The delay lines, end to end. */
+    scalar *rows[2];
+    real *held;
 } strip;
 
-/* Where a stream keeps the vector of this turn. Its delay must not be 0. */
-FUNCTION real *held_at(strip s, u32 stream, u32 turn)
+FUNCTION real *plane(const strip *s, int field, u32 turn)
 {
-    const u32 delay = stream % DELAYS;
-    return s.held + stream / DELAYS * CYCLE_VECTORS + delay * (delay - 1) / 2 + turn % delay;
+    return s->held + (2 * field + turn % (DELAY(field) + 1)) * ROWS;
 }
 
-FUNCTION void send(strip s, u32 stream, i64 item, real x, mask valid)
-{
-    scalar *rows = stream % FAST_FIELDS == 0 ? s.lo : s.hi;
-    write_row(rows + stream / FAST_FIELDS * s.count + item, x, valid, ALIGNED);
-}
+/* Where one turn's results and sendings go. */
+typedef struct {
+    real *filling[2];
+    const real *due[2];
+    scalar *to[2];
+    i64 offset; /* Of the next row. */
+} post;
 
-FUNCTION void pass_on(strip s, u32 stream, u32 turn, real x, mask valid)
+/* Until something is due, the first vector's place takes what the plane holds, and is written
+ * again.
+ */
+FUNCTION post begin_turn(const strip *s, u32 turn)
 {
-    const u32 delay = stream % DELAYS;
-    const i64 item = s.first + (i64)turn * LANES;
-    if (delay == 0) {
-        send(s, stream, item, x, valid);
-        return;
+    post p = {0};
+    EACH_FIELD
+    {
+        const i64 due = turn > DELAY(field) ? turn - DELAY(field) : 0;
+        p.filling[field] = plane(s, field, turn);
+        p.due[field] = plane(s, field, turn + 1);
+        p.to[field] = s->rows[field] + s->first + due * LANES;
     }
-    if (__builtin_expect(turn >= delay, 1))
-        send(s, stream, item - delay * LANES, *held_at(s, stream, turn), mask_if(1));
-    *held_at(s, stream, turn) = x;
+    return p;
 }
 
-FUNCTION void drain(strip s, u32 turns)
+/* Only a strip's last vector can be partial, and so the first only if it is the last too. */
+FUNCTION void send(const strip *s, post *p, int row)
 {
-    for (u32 stream = 0; stream < STREAMS; stream++) {
-        const u32 delay = stream % DELAYS;
-        for (u32 turn = turns > delay ? turns - delay : 0; turn < turns; turn++) {
-            const i64 item = s.first + (i64)turn * LANES;
-            send(s, stream, item, *held_at(s, stream, turn), first_lanes(s.count - item));
+    const mask valid = ALIGNED ? mask_if(1) : first_lanes(s->count - s->first);
+    EACH_FIELD write_row(p->to[field] + p->offset, p->due[field][row], valid, ALIGNED);
+    p->offset += s->count;
+    __asm__("" : "+r"(p->offset)); /* Or gcc would keep a table of all the offsets. */
+}
+
+FUNCTION void drain(const strip *s, u32 turns)
+{
+    for (int field = 0; HOLDS && field < FAST_FIELDS; field++)
+        for (u32 turn = turns > DELAY(field) ? turns - DELAY(field) : 0; turn < turns; turn++) {
+            const i64 item = s->first + (i64)turn * LANES;
+            for (i64 row = 0; row < ROWS; row++)
+                write_row(s->rows[field] + row * s->count + item, plane(s, field, turn)[row],
+                          first_lanes(s->count - item), ALIGNED);
         }
-    }
     end_streams();
 }
 
 /* A store to a new page waits for its translation, and holds up the stores behind it. So the rows
  * take turns to touch their next page. */
-FUNCTION void touch_pages(strip s, i64 turn)
+FUNCTION void touch_pages(const strip *s, i64 turn)
 {
     enum { PAGE_ITEMS = 4096 / sizeof(scalar), PAGE_TURNS = PAGE_ITEMS / LANES };
-    const i64 item = s.first + turn * LANES + PAGE_ITEMS;
-    for (i64 row = turn % PAGE_TURNS; item < s.count && row < ROWS; row += PAGE_TURNS) {
-        prefetch_far(s.lo + row * s.count + item);
-        if (!POINT)
-            prefetch_far(s.hi + row * s.count + item);
-    }
+    const i64 item = s->first + turn * LANES + PAGE_ITEMS;
+    for (i64 row = turn % PAGE_TURNS; item < s->count && row < ROWS; row += PAGE_TURNS)
+        EACH_FIELD prefetch_far(s->rows[field] + row * s->count + item);
 }
 
+#if HOLDS
+#define SEND(row) send(&own, &mail, row)
+#define RESULT(row, x) EACH_FIELD mail.filling[field][row] = field == 0 ? (x).lo : UPPER(x)
+#else
+#define SEND(row)
+#define RESULT OUTPUT
+#endif
+
 #define BEGIN_COMPILED                                                                             \
-    KERNEL(fast, (i64 count, const scalar *RESTRICT box_lo, const scalar *RESTRICT box_hi,         \
-                  scalar *RESTRICT lo, scalar *RESTRICT hi, i32 *RESTRICT smooth))                 \
+    KERNEL(fast, (BATCH_PARAMETERS))                                                               \
     {                                                                                              \
-        real held[HELD_VECTORS];                                                                   \
-        const strip own = {count, work_item() * OWN_SHARE, lo, hi, held};                          \
+        real held[HOLDS ? PLANES * ROWS : 1];                                                      \
+        const strip own = {count, work_item() * OWN_SHARE, {lo, hi}, held};                        \
+        const int aligned = ALIGNED;                                                               \
         u32 turn = 0;                                                                              \
         FOR_OWN_ITEMS                                                                              \
         {                                                                                          \
             const mask valid = ALIGNED ? mask_if(1) : first_lanes(count - item);                   \
+            post mail = begin_turn(&own, turn);                                                    \
             mask ok = mask_if(1);                                                                  \
-            touch_pages(own, turn);
-#define RESULT(row, x)                                                                             \
-    pass_on(own, FAST_FIELDS *(row), turn, (x).lo, valid);                                         \
-    if (!POINT)                                                                                    \
-    pass_on(own, FAST_FIELDS *(row) + 1, turn, UPPER(x), valid)
+            touch_pages(&own, turn);
 #define END_COMPILED                                                                               \
     FINISH(ok);                                                                                    \
     turn++;                                                                                        \
     }                                                                                              \
-    drain(own, turn);                                                                              \
+    drain(&own, turn);                                                                             \
     }

@@ -27,6 +27,7 @@
         const mask valid = 1;                                                                      \
         const int aligned = 0;                                                                     \
         mask ok = 1;
+#define SEND(row)
 #define RESULT OUTPUT
 #define END_COMPILED                                                                               \
     FINISH(ok);                                                                                    \
