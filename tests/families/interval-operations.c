@@ -221,7 +221,8 @@ static void random_operands(G_GNUC_UNUSED void **state)
 }
 
 /* The numbers next to multiples of pi/2 lose the most to cancellation, and those midway between
- * them to the end of a series. Some lie past the fast pass's largest angle. */
+ * them to the end of a series. Some lie past the fast pass's largest angle. An arc of whole right
+ * angles is on the border of holding one more crest or trough. */
 static void angles_next_to_right_angles(G_GNUC_UNUSED void **state)
 {
     need_backend("openmp");
@@ -230,12 +231,14 @@ static void angles_next_to_right_angles(G_GNUC_UNUSED void **state)
             continue;
         for (sb_type precision = SB_F64; precision <= SB_F32; precision++) {
             g_autoptr(GArray) vectors = g_array_new(FALSE, FALSE, sizeof(vector));
-            for (uint64_t i = 0; i < 1000; i++) {
+            for (uint64_t i = 0; i < 1500; i++) {
                 const int octave = (int)(i % (precision == SB_F64 ? 41 : 19));
                 const double eighths = round(ldexp(sb_random_unit(7, 0, i) - 0.5, octave));
                 const double angle = (double)(eighths * atanl(1));
                 const double x = precision == SB_F64 ? angle : (float)angle;
-                const vector v = {operation, .bounds = {x, i % 3 ? x : x + (double)(i % 8)}};
+                const double later = (double)((eighths + (double)(i % 5 * 2 + 2)) * atanl(1));
+                const double ends[] = {x + (double)(i % 8), x, later};
+                const vector v = {operation, .bounds = {x, ends[i % 3]}};
                 g_array_append_val(vectors, v);
             }
             check_vectors(vectors, "openmp", precision, false);

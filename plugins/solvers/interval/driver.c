@@ -6,13 +6,13 @@
 
 /* The largest graphs, by sb_graph_weight, that compile in a few seconds. OpenCL compilers for CPUs
  * are the slowest. */
-enum { LARGEST_COMPILED = 1200, LARGEST_ON_OPENCL_CPU = 60, POINT_FACTOR = 5 };
+enum { LARGEST_COMPILED = 1000, LARGEST_ON_OPENCL_CPU = 60, POINT_FACTOR = 4 };
 enum { CAREFUL_FIELDS = 3 };
 /* This much for each group leaves room for about a quarter of a GPU's work items. */
 enum { MOST_SHARED_BYTES = 48 << 10, OCCUPANCY_DIVISOR = 4 };
 /* What a GPU's straight-line code keeps in registers between steps, and the size of its groups if
  * it parks the rest. */
-enum { HELD_BYTES = 256, CODE_GROUP = 64 };
+enum { HELD_BYTES = 224, CODE_GROUP = 64 };
 #define LARGEST_WORKSPACE_BYTES ((size_t)2 << 30)
 
 typedef struct pass {

@@ -58,7 +58,9 @@ FUNCTION void send(const strip *s, post *p, int row)
     const mask valid = ALIGNED ? mask_if(1) : first_lanes(s->count - s->first);
     EACH_FIELD write_row(p->to[field] + p->offset, p->due[field][row], valid, ALIGNED);
     p->offset += s->count;
-    __asm__("" : "+r"(p->offset)); /* Or gcc would keep a table of all the offsets. */
+    /* Or gcc would keep a table of all the offsets. A volatile statement also ends its search for
+     * instructions to combine, whose time grows with the square of the code between. */
+    __asm__ volatile("" : "+r"(p->offset));
 }
 
 FUNCTION void drain(const strip *s, u32 turns)
@@ -87,7 +89,7 @@ FUNCTION void touch_pages(const strip *s, i64 turn)
 #define SEND(row) send(&own, &mail, row)
 #define RESULT(row, x) EACH_FIELD mail.filling[field][row] = field == 0 ? (x).lo : UPPER(x)
 #else
-#define SEND(row)
+#define SEND(row) __asm__ volatile("")
 #define RESULT OUTPUT
 #endif
 
