@@ -132,6 +132,24 @@ static void exponentials_stay_apart(G_GNUC_UNUSED void **state)
     assert_near(log(bounds[1][1]), 800 + log(1e-200), 1e-9);
 }
 
+/* k e^x y + (k e^x) (e^x z), for each k, is k times one sum. */
+static void constants_leave_sums_of_exponentials(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(sb_builder) builder = sb_builder_new();
+    const uint32_t e = sb_build_unary(builder, SB_OP_EXP, sb_build_input(builder, 0));
+    uint32_t outputs[OUTPUTS] = {e};
+    for (size_t row = 1; row < OUTPUTS; row++) {
+        const uint32_t scaled = times(builder, sb_build_number(builder, (double)row + 0.1), e);
+        const uint32_t first = times(builder, scaled, sb_build_input(builder, 1));
+        const uint32_t second =
+            times(builder, scaled, times(builder, e, sb_build_input(builder, 2)));
+        outputs[row] = sb_build_binary(builder, SB_OP_ADD, first, second);
+    }
+    g_autoptr(sb_graph) graph = finish(builder, outputs, OUTPUTS);
+    sb_simplify(&graph);
+    assert_int_equal(sb_graph_operations(graph), 5 + (OUTPUTS - 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +157,7 @@ int main(void)
         cmocka_unit_test(constants_with_the_same_bounds_make_no_square),
         cmocka_unit_test(products_share_their_factors),
         cmocka_unit_test(exponentials_stay_apart),
+        cmocka_unit_test(constants_leave_sums_of_exponentials),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,7 +10,7 @@
 #include <math.h>
 
 /* A larger graph would take seconds. */
-enum { MOST_NODES = 500000 };
+enum { MOST_NODES = 250000 };
 
 #define LARGEST_CONSTANT 0x1p12
 #define UNBUILT (SB_ZERO_NODE - 1)
@@ -25,6 +25,7 @@ typedef struct term {
 typedef struct flat_graph {
     sb_builder *builder;
     uint32_t input_count;
+    bool gather_constants;
     GPtrArray *products;   /* For each stand-in. */
     GHashTable *stand_ins; /* For each of those products. */
 } flat_graph;
@@ -117,13 +118,24 @@ static bool is_constant(const flat_graph *flat, uint32_t id)
     return sb_builder_node(flat->builder, id).op == SB_OP_CONST;
 }
 
-/* A common constant stays in the terms, where it is likely to join a product that others share. */
+static sb_product take_constants(const flat_graph *flat, sb_product *product)
+{
+    sb_product constants = {0};
+    for (uint32_t k = 0; k < product->count; k++)
+        if (is_constant(flat, product->factors[k]))
+            constants.factors[constants.count++] = product->factors[k];
+    for (uint32_t k = 0; k < constants.count; k++)
+        take_out(product, constants.factors[k]);
+    return constants;
+}
+
 static term add(const flat_graph *flat, term a, term b)
 {
     const sb_product first = a.product;
     term common = {.node = UNBUILT};
     for (uint32_t k = 0; k < first.count; k++)
-        if (!is_constant(flat, first.factors[k]) && take_out(&b.product, first.factors[k])) {
+        if ((flat->gather_constants || !is_constant(flat, first.factors[k])) &&
+            take_out(&b.product, first.factors[k])) {
             take_out(&a.product, first.factors[k]);
             put_in(flat, &common.product, first.factors[k]);
             a.node = b.node = UNBUILT;
@@ -146,29 +158,43 @@ static uint32_t as_written(const flat_graph *flat, sb_node node, term *terms)
     return sb_build_node(flat->builder, node);
 }
 
-/* Regrouping also moves the point of overflow. So a constant far from 1 stays where it is, and two
- * exponentials never meet in one list: e^x e^x may overflow where e^x (e^x y) does not. */
-static bool may_join(const flat_graph *flat, const term *a, const term *b)
+/* Regrouping also moves the point of overflow, so a constant far from 1 stays where it is. */
+static bool may_move(const flat_graph *flat, const term *t)
 {
-    unsigned exponentials = 0;
-    for (int side = 0; side < 2; side++) {
-        const sb_product *product = side == 0 ? &a->product : &b->product;
-        for (uint32_t k = 0; k < product->count; k++) {
-            const sb_node node = sb_builder_node(flat->builder, product->factors[k]);
-            const double size = node.op == SB_OP_CONST ? fabs(node.value) : 1;
-            if (size < 1 / LARGEST_CONSTANT || size > LARGEST_CONSTANT)
-                return false;
-            exponentials += node.op == SB_OP_EXP || node.op == SB_OP_EXPM1 || node.op == SB_OP_POW;
-        }
+    const sb_node node = sb_builder_node(flat->builder, t->product.factors[0]);
+    return t->product.count > 1 || node.op != SB_OP_CONST ||
+           (fabs(node.value) >= 1 / LARGEST_CONSTANT && fabs(node.value) <= LARGEST_CONSTANT);
+}
+
+static bool has_exponential(const flat_graph *flat, const term *t)
+{
+    for (uint32_t k = 0; k < t->product.count; k++) {
+        const sb_op op = sb_builder_node(flat->builder, t->product.factors[k]).op;
+        if (op == SB_OP_EXP || op == SB_OP_EXPM1 || op == SB_OP_POW)
+            return true;
     }
-    return exponentials < 2;
+    return false;
+}
+
+/* Nor do two exponentials meet in one list: e^x e^x may overflow where e^x (e^x y) does not. Only
+ * the constants of such a product stay free to move. */
+static term multiply_safely(const flat_graph *flat, term a, term b)
+{
+    if (!has_exponential(flat, &a) || !has_exponential(flat, &b))
+        return multiply(flat, a, b);
+    const term of_a = {take_constants(flat, &a.product), a.negative, UNBUILT};
+    const term of_b = {take_constants(flat, &b.product), b.negative, UNBUILT};
+    const uint32_t first = stand_in(flat, &a.product);
+    const uint32_t rest =
+        sb_build_binary(flat->builder, SB_OP_MUL, first, stand_in(flat, &b.product));
+    return multiply(flat, multiply(flat, of_a, of_b), single_factor(flat, rest));
 }
 
 static term flatten(const flat_graph *flat, sb_node node, term *terms, bool in_value)
 {
     term t;
-    if (node.op == SB_OP_MUL && may_join(flat, &terms[node.a], &terms[node.b]))
-        t = multiply(flat, terms[node.a], terms[node.b]);
+    if (node.op == SB_OP_MUL && may_move(flat, &terms[node.a]) && may_move(flat, &terms[node.b]))
+        t = multiply_safely(flat, terms[node.a], terms[node.b]);
     else if (node.op == SB_OP_NEG)
         t = negated(terms[node.a]);
     else if (node.op == SB_OP_ADD && !in_value)
@@ -223,6 +249,17 @@ static sb_product *needed_products(const flat_graph *flat, const uint32_t *outpu
     return products;
 }
 
+/* Takes the constants out of a product that has several. */
+static sb_product set_constants_aside(const flat_graph *flat, sb_product *product)
+{
+    sb_product rest = *product;
+    const sb_product constants = take_constants(flat, &rest);
+    if (constants.count < 2)
+        return (sb_product){0};
+    *product = rest;
+    return constants;
+}
+
 typedef struct grouping {
     sb_builder *builder;
     const GArray *pairs;
@@ -240,23 +277,29 @@ static uint32_t build_factor(const grouping *g, uint32_t name)
     return sb_build_binary(g->builder, SB_OP_MUL, first, build_factor(g, pair.second));
 }
 
-/* The constants go first, so that they become one. */
-static uint32_t build_product(const grouping *g, const sb_product *product)
+/* The constants go first, so that they become one. Those set aside go last, after the product that
+ * others may share. */
+static uint32_t build_product(const grouping *g, const sb_product *product, const sb_product *aside)
 {
-    uint32_t node = sb_build_number(g->builder, 1);
+    uint32_t node = sb_build_number(g->builder, 1), scale = node;
     for (int constants = 1; constants >= 0; constants--)
         for (uint32_t k = 0; k < product->count; k++) {
             const uint32_t factor = build_factor(g, product->factors[k]);
             if ((sb_builder_node(g->builder, factor).op == SB_OP_CONST) == constants)
                 node = sb_build_binary(g->builder, SB_OP_MUL, node, factor);
         }
-    return node;
+    for (uint32_t k = 0; k < aside->count; k++)
+        scale = sb_build_binary(g->builder, SB_OP_MUL, scale, g->moved[aside->factors[k]]);
+    return sb_build_binary(g->builder, SB_OP_MUL, scale, node);
 }
 
 static sb_graph *group(const flat_graph *flat, uint32_t *outputs, uint32_t output_count)
 {
     const uint32_t flat_count = sb_builder_count(flat->builder);
     g_autofree sb_product *products = needed_products(flat, outputs, output_count);
+    g_autofree sb_product *aside = g_new0(sb_product, flat->products->len + 1);
+    for (uint32_t at = 0; flat->gather_constants && at < flat->products->len; at++)
+        aside[at] = set_constants_aside(flat, &products[at]);
     g_autoptr(GArray) pairs = sb_pair_factors(products, flat->products->len, flat_count);
     g_autoptr(sb_builder) builder = sb_builder_new();
     g_autofree uint32_t *moved = g_new0(uint32_t, flat_count + 1);
@@ -264,7 +307,7 @@ static sb_graph *group(const flat_graph *flat, uint32_t *outputs, uint32_t outpu
     for (uint32_t id = 0; id < flat_count; id++) {
         const sb_node node = sb_builder_node(flat->builder, id);
         const int64_t at = product_at(flat, node);
-        moved[id] = at >= 0 ? build_product(&g, &products[at])
+        moved[id] = at >= 0 ? build_product(&g, &products[at], &aside[at])
                             : sb_build_node(builder, sb_node_renumbered(node, moved));
     }
     for (uint32_t row = 0; row < output_count; row++)
@@ -275,14 +318,14 @@ static sb_graph *group(const flat_graph *flat, uint32_t *outputs, uint32_t outpu
     return graph;
 }
 
-sb_graph *sb_regroup_products(const sb_graph *graph)
+sb_graph *sb_regroup_products(const sb_graph *graph, bool gather_constants)
 {
     if (graph->node_count > MOST_NODES)
         return NULL;
     g_autoptr(sb_builder) builder = sb_builder_new();
     g_autoptr(GPtrArray) products = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) stand_ins = g_hash_table_new(hash_product, same_product);
-    const flat_graph flat = {builder, graph->input_count, products, stand_ins};
+    const flat_graph flat = {builder, graph->input_count, gather_constants, products, stand_ins};
     g_autofree bool *in_value = mark_value(graph);
     g_autofree term *terms = g_new0(term, graph->node_count);
     g_autofree uint32_t *outputs = g_new(uint32_t, graph->output_count);

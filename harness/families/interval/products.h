@@ -7,7 +7,12 @@
 
 /* A graph for the same functions, in which all but output 0 have their products regrouped. Rounding
  * and overflow apart, that widens nothing: products of intervals are associative, and x (y + z)
- * lies within x y + x z. NULL if the graph is too large. */
-sb_graph *sb_regroup_products(const sb_graph *graph);
+ * lies within x y + x z. NULL if the graph is too large.
+ *
+ * With `gather_constants`, a common constant leaves a sum too, and the constants of a product
+ * become one. That suits k_i k_j (f + g). Without, each may join another factor, as in (k_i s_i)
+ * (k_j s_j).
+ */
+sb_graph *sb_regroup_products(const sb_graph *graph, bool gather_constants);
 
 #endif

@@ -54,8 +54,14 @@ void sb_simplify(sb_graph **graph)
 {
     g_autoptr(sb_graph) written = *graph;
     g_autoptr(sb_graph) plain = enclose_constants(written);
-    g_autoptr(sb_graph) regrouped = sb_regroup_products(plain);
-    g_autoptr(sb_graph) tidied = regrouped ? enclose_constants(regrouped) : NULL;
-    const bool cheaper = tidied && sb_graph_operations(tidied) < sb_graph_operations(plain);
-    *graph = cheaper ? g_steal_pointer(&tidied) : g_steal_pointer(&plain);
+    g_autoptr(sb_graph) best = NULL;
+    for (int gather_constants = 0; gather_constants < 2; gather_constants++) {
+        g_autoptr(sb_graph) regrouped = sb_regroup_products(plain, gather_constants);
+        g_autoptr(sb_graph) tidied = regrouped ? enclose_constants(regrouped) : NULL;
+        if (tidied && sb_graph_operations(tidied) < sb_graph_operations(best ? best : plain)) {
+            sb_graph_free(best);
+            best = g_steal_pointer(&tidied);
+        }
+    }
+    *graph = best ? g_steal_pointer(&best) : g_steal_pointer(&plain);
 }
