@@ -29,7 +29,9 @@ struct sb_script {
     sb_builder *builder; /* Every traced value is one of its nodes. */
     bool plain;          /* Exact constants decay to numbers, so that no node is made. */
     bool floors;         /* The running trace may make SB_OP_FLOOR. */
-    GHashTable *unused;  /* Comparisons that no where() has read: node to line. */
+    bool keeps_ties;     /* It leaves a tie, a comparison that rounding could reverse, undecided. */
+    bool met_tie;
+    GHashTable *unused; /* Comparisons that no where() has read: node to line. */
 
     GArray *lines; /* If set, each line that runs is appended, as an int. */
 

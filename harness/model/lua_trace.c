@@ -178,8 +178,8 @@ static sb_status cross_check(sb_script *script, trace *job, const sb_graph *grap
     return SB_OK;
 }
 
-sb_status sb_script_trace(sb_script *script, const char *field, const sb_signature *signature,
-                          sb_graph **graph, sb_error *err)
+static sb_status trace_once(sb_script *script, const char *field, const sb_signature *signature,
+                            sb_graph **graph, sb_error *err)
 {
     *graph = NULL;
     trace job = {.field = field, .signature = signature};
@@ -212,5 +212,25 @@ sb_status sb_script_trace(sb_script *script, const char *field, const sb_signatu
                                   "%s uses a traced value that another function kept", field);
     SB_TRY(cross_check(script, &job, traced, err));
     *graph = g_steal_pointer(&traced);
+    return SB_OK;
+}
+
+/* Nearest doubles decide a tie between constants, since Lua's `if` needs an answer. An enclosure
+ * is better off with both sides, which it gets if the function also traces that way. */
+sb_status sb_script_trace(sb_script *script, const char *field, const sb_signature *signature,
+                          sb_graph **graph, sb_error *err)
+{
+    script->met_tie = false;
+    SB_TRY(trace_once(script, field, signature, graph, err));
+    if (!signature->enclosed || !script->met_tie)
+        return SB_OK;
+    sb_graph *undecided = NULL;
+    sb_error ignored;
+    script->keeps_ties = true;
+    if (trace_once(script, field, signature, &undecided, &ignored) == SB_OK) {
+        sb_graph_free(*graph);
+        *graph = undecided;
+    }
+    script->keeps_ties = false;
     return SB_OK;
 }

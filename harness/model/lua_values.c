@@ -8,8 +8,8 @@
 #include <math.h>
 
 #define VALUE_TYPE "traced value"
-#define DECIMALS                                                                                   \
-    "decimals" /* In Lua's registry: the constant for each text that const() has read. */
+/* In Lua's registry: the constant for each text that const() has read. */
+#define DECIMALS "decimals"
 
 typedef enum value_kind { PLAIN, CONSTANT, TRACED, CONDITION } value_kind;
 
@@ -148,7 +148,9 @@ static int push_result(lua_State *lua, sb_op op, value a, value b)
     const sb_bounded first = {a.number, a.doubt}, second = {b.number, b.doubt};
     const sb_bounded near =
         constant ? sb_node_apply_bounded(&node, first, second, DBL_EPSILON) : (sb_bounded){0};
-    if (constant && sb_op_compares(op) && (script->plain || !too_close(a, b))) {
+    const bool tie = constant && sb_op_compares(op) && !script->plain && too_close(a, b);
+    script->met_tie = script->met_tie || tie;
+    if (constant && sb_op_compares(op) && !(tie && script->keeps_ties)) {
         lua_pushboolean(lua, near.value != 0);
         return 1;
     }

@@ -106,6 +106,7 @@ typedef struct sb_signature {
     uint32_t results;         /* The length of its list, SB_ANY_LENGTH or SB_SCALAR. */
     const double *start;      /* Typical values of the arguments, flattened; or NULL. */
     bool floors;              /* floor, ceil, fmod, // and % are traced, through SB_OP_FLOOR. */
+    bool enclosed; /* The graph is for intervals, so where() keeps both sides of a tie. */
 } sb_signature;
 
 /* The graph of a function field, or of a field that holds what the function would return. Its

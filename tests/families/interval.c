@@ -75,6 +75,22 @@ static void constants_with_the_same_bounds_stay_apart(G_GNUC_UNUSED void **state
     assert_bounds(csv, 0, 5, 5);
 }
 
+/* 2 pi 2 / 4 is pi, but the tracer cannot know that. */
+static void lua_may_branch_on_a_tie_between_constants(G_GNUC_UNUSED void **state)
+{
+    static const char *const fives[] = {"(le(2 * pi * 2 / 4, pi) and 5 or 7)",
+                                        "(gt(2 * pi * 2 / 4, pi) and 7 or 5)",
+                                        "({ 5, 7 })[where(eq(2 * pi * 2 / 4, pi), 1, 2)]"};
+    for (size_t k = 0; k < SB_COUNT(fives); k++) {
+        assert_bounds(solve("{ 1, 1 }", text_of("%s * x[1]", fives[k]), NULL, "")->out, 0, 5, 5);
+        const char *lua = text_of(
+            "return nonlinear { start = { 1 }, residual = function(x) return { x[1] - %s } end }",
+            fives[k]);
+        const ran *r = shell("solvebench solve %s", scratch_file("tie.lua", lua));
+        assert_near(csv_number(r->out, 0, "x1"), 5, 1e-12);
+    }
+}
+
 static void corners_and_domains_clear_the_flag(G_GNUC_UNUSED void **state)
 {
     static const struct {
@@ -217,6 +233,7 @@ int main(void)
         cmocka_unit_test(solve_prints_value_gradient_and_hessian),
         cmocka_unit_test(decimals_are_rounded_outward),
         cmocka_unit_test(constants_with_the_same_bounds_stay_apart),
+        cmocka_unit_test(lua_may_branch_on_a_tie_between_constants),
         cmocka_unit_test(corners_and_domains_clear_the_flag),
         cmocka_unit_test(bad_boxes_name_their_place),
         cmocka_unit_test(every_problem_and_method_passes),

@@ -17,8 +17,10 @@ static sb_status trace_value(sb_objective *objective, sb_error *err)
     g_autofree double *centre = g_new(double, objective->variables);
     for (size_t k = 0; k < objective->variables; k++)
         centre[k] = sb_box_member(box[2 * k], box[2 * k + 1], 0.5);
-    const sb_signature signature = {
-        .arguments = {{"x", objective->variables}}, .results = SB_SCALAR, .start = centre};
+    const sb_signature signature = {.arguments = {{"x", objective->variables}},
+                                    .results = SB_SCALAR,
+                                    .start = centre,
+                                    .enclosed = true};
     SB_TRY(sb_script_trace(objective->script, "value", &signature, &objective->value, err));
     for (uint32_t id = 0; id < objective->value->node_count; id++)
         if (isinf(objective->value->nodes[id].value))

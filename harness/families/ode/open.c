@@ -91,7 +91,10 @@ static sb_status trace(sb_ode_model *model, sb_error *err)
     SB_TRY(sb_script_number(model->script, "t0", NULL, &t0, err));
     g_array_prepend_val(start, t0);
 
-    const sb_signature signature = {{{"t", SB_SCALAR}, {"y", n}}, n, (void *)start->data, true};
+    const sb_signature signature = {.arguments = {{"t", SB_SCALAR}, {"y", n}},
+                                    .results = n,
+                                    .start = (void *)start->data,
+                                    .floors = true};
     g_autoptr(sb_graph) rhs = NULL;
     SB_TRY(sb_script_trace(model->script, "rhs", &signature, &rhs, err));
     model->rhs = sb_graph_fold(rhs);
