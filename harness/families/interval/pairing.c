@@ -32,6 +32,16 @@ static bool has(const sb_product *product, uint32_t factor)
     return false;
 }
 
+bool sb_product_take_out(sb_product *product, uint32_t factor)
+{
+    const sb_product old = *product;
+    *product = (sb_product){0};
+    for (uint32_t k = 0; k < old.count; k++)
+        if (old.factors[k] != factor)
+            product->factors[product->count++] = old.factors[k];
+    return product->count < old.count;
+}
+
 /* Notes the pairs that a product's factor at `place` makes with those before it. */
 static void note_pairs(const pairing *p, uint32_t holder, uint32_t place)
 {
@@ -96,12 +106,9 @@ static void replace_pair(const pairing *p, const candidate *c, uint32_t name)
 {
     for (guint i = 0; i < c->holders->len; i++) {
         const uint32_t holder = g_array_index(c->holders, uint32_t, i);
-        const sb_product old = p->products[holder];
         sb_product *product = &p->products[holder];
-        *product = (sb_product){0};
-        for (uint32_t k = 0; k < old.count; k++)
-            if (old.factors[k] != c->pair.first && old.factors[k] != c->pair.second)
-                product->factors[product->count++] = old.factors[k];
+        sb_product_take_out(product, c->pair.first);
+        sb_product_take_out(product, c->pair.second);
         product->factors[product->count++] = name;
         note_pairs(p, holder, product->count - 1);
     }

@@ -12,6 +12,9 @@ typedef struct sb_product {
     uint32_t factors[SB_MOST_FACTORS];
 } sb_product;
 
+/* Returns whether the product had the factor. */
+bool sb_product_take_out(sb_product *product, uint32_t factor);
+
 typedef struct sb_pair {
     uint32_t first, second;
 } sb_pair;

@@ -46,21 +46,10 @@ static gboolean same_product(const void *a, const void *b)
     return memcmp(a, b, sizeof(sb_product)) == 0;
 }
 
-/* Returns whether the product had the factor. */
-static bool take_out(sb_product *product, uint32_t factor)
-{
-    const sb_product old = *product;
-    *product = (sb_product){0};
-    for (uint32_t k = 0; k < old.count; k++)
-        if (old.factors[k] != factor)
-            product->factors[product->count++] = old.factors[k];
-    return product->count < old.count;
-}
-
 /* A factor that comes twice becomes a square, which is tighter. */
 static void put_in(const flat_graph *flat, sb_product *product, uint32_t factor)
 {
-    while (take_out(product, factor))
+    while (sb_product_take_out(product, factor))
         factor = sb_build_unary(flat->builder, SB_OP_SQR, factor);
     uint32_t place = product->count++;
     for (; place > 0 && product->factors[place - 1] > factor; place--)
@@ -125,7 +114,7 @@ static sb_product take_constants(const flat_graph *flat, sb_product *product)
         if (is_constant(flat, product->factors[k]))
             constants.factors[constants.count++] = product->factors[k];
     for (uint32_t k = 0; k < constants.count; k++)
-        take_out(product, constants.factors[k]);
+        sb_product_take_out(product, constants.factors[k]);
     return constants;
 }
 
@@ -135,8 +124,8 @@ static term add(const flat_graph *flat, term a, term b)
     term common = {.node = UNBUILT};
     for (uint32_t k = 0; k < first.count; k++)
         if ((flat->gather_constants || !is_constant(flat, first.factors[k])) &&
-            take_out(&b.product, first.factors[k])) {
-            take_out(&a.product, first.factors[k]);
+            sb_product_take_out(&b.product, first.factors[k])) {
+            sb_product_take_out(&a.product, first.factors[k]);
             put_in(flat, &common.product, first.factors[k]);
             a.node = b.node = UNBUILT;
         }

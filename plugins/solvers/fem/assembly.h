@@ -75,6 +75,8 @@ void sb_list_narrow(sb_list *list, size_t item_bytes);
 bool sb_list_try_narrowing(sb_list *list);
 /* Moves the list to the device, and counts it in setup_bytes. */
 sb_buffer *sb_list_upload(sb_job *job, sb_list *list);
+/* Scratch for so many reals, which is recorded as workspace_bytes and counted in setup_bytes. */
+sb_buffer *sb_assembly_workspace(sb_job *job, int64_t values);
 /* Zeroed memory to free with g_free. */
 void *sb_assembly_alloc(sb_job *job, size_t count, size_t item_bytes);
 

@@ -99,7 +99,7 @@ static void survey(sb_chain_plan *plan)
 
 void sb_chains_prepare(sb_job *job, sb_chains *chains)
 {
-    sb_assembly *a = job->state;
+    const sb_assembly *a = job->state;
     g_auto(sb_chain_plan) plan = {
         .job = job, .fem = &a->fem, .lanes = (int32_t)job->lanes, .block_rows = block_rows(job)};
     g_auto(sb_list) parts = {0};
@@ -128,13 +128,11 @@ void sb_chains_prepare(sb_job *job, sb_chains *chains)
         return;
     sb_job_metric(job, "redundancy", (double)plan.cell_count / a->fem.cell_count);
     sb_job_metric(job, "chain_cells", (double)plan.cell_count / (double)plan.chain_count);
-    sb_job_metric(job, "workspace_bytes", (double)values * (double)a->real_bytes);
-    a->setup_bytes += (double)values * (double)a->real_bytes;
     chains->wide = !sb_list_try_narrowing(&plan.table);
     chains->parts = sb_list_upload(job, &parts);
     chains->blocks = sb_list_upload(job, &plan.blocks);
     chains->table = sb_list_upload(job, &plan.table);
-    chains->workspace = sb_job_scratch(job, (size_t)values * a->real_bytes);
+    chains->workspace = sb_assembly_workspace(job, values);
 }
 
 void sb_chains_run(sb_job *job, const sb_chains *c)

@@ -85,6 +85,15 @@ sb_buffer *sb_list_upload(sb_job *job, sb_list *list)
     return buffer;
 }
 
+sb_buffer *sb_assembly_workspace(sb_job *job, int64_t values)
+{
+    sb_assembly *a = job->state;
+    const size_t bytes = (size_t)values * a->real_bytes;
+    sb_job_metric(job, "workspace_bytes", (double)bytes);
+    a->setup_bytes += (double)bytes;
+    return sb_job_scratch(job, bytes);
+}
+
 bool sb_uses_build(sb_job *job, sb_uses *uses)
 {
     const sb_fem *fem = &((const sb_assembly *)job->state)->fem;

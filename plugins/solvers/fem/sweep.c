@@ -86,7 +86,7 @@ static void list_nodes(const sb_sweep_plan *plan, sb_sweep *sweep)
 static void plan_shares(sb_sweep_plan *plan, const sb_sweep_share *shares, sb_sweep *sweep)
 {
     sb_job *job = plan->job;
-    sb_assembly *a = job->state;
+    const sb_assembly *a = job->state;
     g_auto(sb_list) parts = {0};
     int64_t values = 0, blocks = 0;
     for (const sb_sweep_share *share = shares; share < shares + job->threads; share++) {
@@ -103,14 +103,12 @@ static void plan_shares(sb_sweep_plan *plan, const sb_sweep_share *shares, sb_sw
     }
     const int64_t needed = ((int64_t)a->fem.cell_count + plan->block_cells - 1) / plan->block_cells;
     sb_job_metric(job, "redundancy", (double)blocks / (double)needed);
-    sb_job_metric(job, "workspace_bytes", (double)values * (double)a->real_bytes);
-    a->setup_bytes += (double)values * (double)a->real_bytes;
     sweep->wide_far = !sb_list_try_narrowing(&plan->far);
     sweep->parts = sb_list_upload(job, &parts);
     sweep->steps = sb_list_upload(job, &plan->steps);
     sweep->near = sb_list_upload(job, &plan->near);
     sweep->far = sb_list_upload(job, &plan->far);
-    sweep->workspace = sb_job_scratch(job, (size_t)values * a->real_bytes);
+    sweep->workspace = sb_assembly_workspace(job, values);
 }
 
 void sb_sweep_prepare(sb_job *job, sb_sweep *sweep)

@@ -162,8 +162,7 @@ static uint32_t arrange(sb_job *job)
         s->team = sb_plan_form_team(&s->fast.plan, near_values(job), &near_share);
         sb_job_metric(job, "team", s->team);
         sb_job_metric(job, "on_chip_share", near_share);
-        g_autofree sb_plan_step *serial = s->careful.plan.steps;
-        s->careful.plan = sb_plan_in_rounds(&s->careful.plan, s->team);
+        sb_plan_replace(&s->careful.plan, sb_plan_in_rounds(&s->careful.plan, s->team));
     }
     sb_plan_assign_slots(&s->careful.plan, s->team, 0);
     if (job->traits->host_processor || s->compiled) {

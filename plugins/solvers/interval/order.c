@@ -20,12 +20,6 @@ sb_plan sb_order_end(const sb_ordering *o)
     return (sb_plan){.steps = o->ordered, .count = o->placed};
 }
 
-void sb_plan_replace(sb_plan *plan, sb_plan other)
-{
-    g_free(plan->steps);
-    *plan = other;
-}
-
 /* The first operand that is still to be placed, or SB_WAITING if there is none. */
 static uint32_t lacking_operand(const sb_ordering *o, uint32_t index)
 {

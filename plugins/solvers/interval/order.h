@@ -18,7 +18,6 @@ sb_ordering sb_order_begin(const sb_plan *plan);
 void sb_order_place(sb_ordering *o, uint32_t index);
 /* Returns the new plan. */
 sb_plan sb_order_end(const sb_ordering *o);
-void sb_plan_replace(sb_plan *plan, sb_plan other);
 
 typedef struct sb_usage {
     uint32_t first, count; /* Its part of the list of readers. */

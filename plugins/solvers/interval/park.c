@@ -111,15 +111,13 @@ uint32_t sb_plan_park(sb_plan *plan, uint32_t registers, uint32_t most_places)
     sb_plan parked = with_registers(plan, registers);
     while (parked.slot_count > most_places) {
         registers += parked.slot_count - most_places;
-        g_free(parked.steps);
-        parked = with_registers(plan, registers);
+        sb_plan_replace(&parked, with_registers(plan, registers));
     }
     /* So few more do no harm in registers, and the device stays free to choose its groups. */
     if (parked.slot_count <= MIN(registers, most_places) / 2) {
         g_free(parked.steps);
         return 0;
     }
-    g_free(plan->steps);
-    *plan = parked;
+    sb_plan_replace(plan, parked);
     return parked.slot_count;
 }

@@ -42,6 +42,12 @@ sb_plan_step sb_plan_renumbered(sb_plan_step step, const uint32_t *moved_to)
     return step;
 }
 
+void sb_plan_replace(sb_plan *plan, sb_plan other)
+{
+    g_free(plan->steps);
+    *plan = other;
+}
+
 static double round_down(double x, sb_type precision)
 {
     if (precision == SB_F64)

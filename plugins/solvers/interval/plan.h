@@ -53,6 +53,8 @@ unsigned sb_plan_arity(uint32_t kind);
 bool sb_plan_has_factor(uint32_t kind);
 /* A step whose operands have moved to new places. */
 sb_plan_step sb_plan_renumbered(sb_plan_step step, const uint32_t *moved_to);
+/* Frees the plan's steps, and takes the other's. */
+void sb_plan_replace(sb_plan *plan, sb_plan other);
 /* The magnitude that a guard lets pass. */
 double sb_plan_guard(sb_type precision);
 

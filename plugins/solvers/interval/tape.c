@@ -19,13 +19,11 @@ uint32_t sb_plan_form_team(sb_plan *plan, uint32_t near_values, double *near_sha
             g_free(tried.steps);
             break;
         }
-        g_free(chosen.steps);
-        chosen = tried;
+        sb_plan_replace(&chosen, tried);
         size = team;
         *near_share = sb_plan_assign_slots(&chosen, team, near_values / (SB_TAPE_GROUP / team));
     }
-    g_free(plan->steps);
-    *plan = chosen;
+    sb_plan_replace(plan, chosen);
     return size;
 }
 

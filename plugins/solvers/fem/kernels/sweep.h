@@ -28,8 +28,7 @@ typedef struct {
 
 typedef struct {
     const i32 *steps;
-    const u16 *near;
-    const u8 *far;
+    const u8 *near, *far;
 } sweep_tables;
 
 FUNCTION void write_record(const scalar *coordinates, real conductivity, const scalar *source,
@@ -67,14 +66,6 @@ FUNCTION void write_records(const scalar *coordinates, const scalar *conductivit
     }
 }
 
-FUNCTION const u16 *next_near(sweep_tables *t)
-{
-    const u16 *table = t->near;
-    t->near += LANES;
-    prefetch((const u8 *)table + READ_AHEAD);
-    return table;
-}
-
 FUNCTION scalar *next_place(sweep_tables *t, scalar *values)
 {
     prefetch((const u8 *)t->steps + READ_AHEAD / 4);
@@ -85,7 +76,7 @@ FUNCTION void add_entries(sweep_tables *t, int format, int carries, int terms, s
 {
     real sum = carries ? gather_by(values, next_row(&t->far, format), format, 1) : REAL(0);
     for (int term = 0; term < terms; term++)
-        sum += gather_by(values, next_near(t), INDEX_U16, 1);
+        sum += gather_by(values, next_row(&t->near, INDEX_U16), INDEX_U16, 1);
     store_all(next_place(t, values), sum);
 }
 
@@ -97,7 +88,7 @@ FUNCTION void add_twins(sweep_tables *t, int format, int carries, int terms, sca
     UNROLL for (int k = 0; k < LANES; k++) sums[k] =
         *(const scalar_pair *)(values + table_index(far, format, k));
     for (int term = 0; term < terms; term++) {
-        const u16 *near = next_near(t);
+        const u16 *near = (const u16 *)next_row(&t->near, INDEX_U16);
         UNROLL for (int k = 0; k < LANES; k++) sums[k] += *(const scalar_pair *)(values + near[k]);
     }
     scalar_pair *to = (scalar_pair *)next_place(t, values);
@@ -127,7 +118,8 @@ KERNEL(sweep, (FIELDS, const sweep_part *parts, const i32 *bases, const u8 *node
                i64 cell_count))
 {
     const sweep_part *part = parts + work_item();
-    sweep_tables t = {steps + part->steps, near + part->near, far + part->far * (wide_far ? 4 : 2)};
+    sweep_tables t = {steps + part->steps, (const u8 *)(near + part->near),
+                      far + part->far * (wide_far ? 4 : 2)};
     scalar *values = workspace + part->values;
     real *records = (real *)values + 2;
     records[-2] = records[-1] = REAL(0);
