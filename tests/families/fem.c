@@ -100,15 +100,19 @@ static void row_owner_passes_however_the_mesh_is_shared_and_numbered(G_GNUC_UNUS
     /* The workspace is used again and again: it holds a band of the mesh, not all of it. */
     const char *banded =
         all_pass("square --size 2^17 --backend openmp -P mesh=unstructured -P threads=1");
+    const char *quadratic = all_pass("square --size 2^16 --backend openmp -P mesh=unstructured -P "
+                                     "threads=1 -P order=2 -P lanes=2");
     assert_true(folder_metric(banded, "fem/", "workspace_bytes") <
                 folder_metric(banded, "fem/", "nonzeros"));
+    assert_true(folder_metric(quadratic, "fem/", "workspace_bytes") <
+                folder_metric(quadratic, "fem/", "nonzeros"));
     assert_true(folder_metric(banded, "fem/", "chain_cells") > 3);
     /* The sizes are less than a vector, and several blocks and a part. */
     all_pass("square cube --size 6,6000 --backend openmp --precision f64,f32 -P threads=1,7 -P "
              "mesh=unstructured -P ordering=banded,random");
     /* Each thread's rings would hold the whole mesh, so the sweep serves in place of chains. */
     const char *swept = all_pass("square cube --size 30000 --backend openmp -P threads=7 -P "
-                                 "mesh=unstructured -P ordering=random");
+                                 "mesh=unstructured -P ordering=random --precision f64,f32");
     assert_null(strstr(folder_text(swept, "metrics.csv"), "chain_cells"));
     all_pass("cube --size 2^17 --backend openmp -P mesh=unstructured -P ordering=random -P "
              "threads=1 -P lanes=4"); /* Wide tables. */
